@@ -1,0 +1,104 @@
+"""The `optarena` command, and its exit statuses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from optarena import __version__
+from optarena.errors import InputError, suggestion
+from optarena.registry import registry
+from optarena.specs import CommandSpec
+from optarena.targets import Target
+
+GATE_FAILED, BAD_INPUT, RUNS_FAILED, INTERRUPTED = 1, 2, 3, 130
+
+_COMMANDS = {
+    "run": ("run:run", "Run a suite and print the comparison."),
+    "init": ("init:init", "Write a bundled suite to ./suite.yaml."),
+    "list-optimizers": ("listing:list_optimizers", "List the installed optimizers."),
+    "list-problems": ("listing:list_problems", "List the installed problems."),
+    "describe": ("describe:describe", "Show an optimizer's or problem's options."),
+    "report": ("report:report", "Write report.html for one or more results folders."),
+    "export": ("export:export", "Export results as CSV, or for COCO or IOHprofiler."),
+    "baseline": ("gate:baseline", "Write a baseline file from results."),
+    "check": ("gate:check", "Fail if results are worse than a baseline."),
+    "plugins": ("plugins:plugins", "List the plugins, with any load errors."),
+    "new-plugin": ("plugins:new_plugin", "Write a working plugin package."),
+}
+
+
+def warn_of_faults() -> None:
+    """Name each broken plugin and contested name on standard error."""
+    for fault in registry().faults():
+        click.echo(f"warning: {fault}", err=True)
+
+
+class LazyGroup(click.Group):
+    """Commands given as specs. A name of several words makes a group of its first word."""
+
+    def specs(self) -> Mapping[str, CommandSpec]:
+        """This group's commands, by the words that follow its own."""
+        claims = registry().commands.claims
+        return {
+            name.removeprefix(f"{self.name} "): offers[0].spec
+            for name, offers in claims.items()
+            if name.startswith(f"{self.name} ")
+        }
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """The first words, in order."""
+        return list(dict.fromkeys(name.split()[0] for name in self.specs()))
+
+    def load(self, spec: CommandSpec) -> click.Command:
+        """Import a plugin's command."""
+        registry().commands.find(spec.name)
+        if spec.unavailable:
+            raise InputError(f"{spec.name} is unavailable: {spec.unavailable}")
+        command: click.Command = Target(spec.target).load()
+        return command
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """The command or group for a word."""
+        name, words = cmd_name.casefold(), self.list_commands(ctx)
+        if name in (specs := self.specs()):
+            return self.load(specs[name])
+        if name in words:
+            return LazyGroup(name)
+        if ctx.resilient_parsing:
+            return None
+        raise click.UsageError(f"No such command {cmd_name!r}; {suggestion(name, words)}", ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands without importing them."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, spec.summary) for name, spec in self.specs().items()])
+
+
+class _Main(LazyGroup):
+    def specs(self) -> Mapping[str, CommandSpec]:
+        added = {name: offers[0].spec for name, offers in registry().commands.claims.items()}
+        own = {
+            name: CommandSpec(name=name, target=f"optarena.cli.{target}", summary=summary)
+            for name, (target, summary) in _COMMANDS.items()
+        }
+        return own | added | own
+
+    def load(self, spec: CommandSpec) -> click.Command:
+        return Target(spec.target).load() if spec.name in _COMMANDS else super().load(spec)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="optarena", message="%(prog)s %(version)s")
+def main() -> None:
+    """Compare optimizers under matched evaluation budgets."""

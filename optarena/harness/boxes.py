@@ -1,0 +1,121 @@
+"""Hands arrays and functions to compiled code once, so that later calls convert nothing.
+
+Calling numba from Python costs about 50 ns for each array and microseconds for a function.
+A box is one pointer, and the functions in boxes are called through pointers, so the harness is
+compiled once for all problems and optimizers.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+from numba import types
+from numba.experimental import structref
+from numba.extending import intrinsic
+
+from optarena.compiled import Slots, Step
+from optarena.protocols import Kernel
+
+
+@structref.register
+class _BoxType(types.StructRef):
+    pass
+
+
+class Box(structref.StructRefProxy):
+    """Holds `contents`, which only compiled code can read."""
+
+    contents: Any
+    owner: Any
+    """Keeps the arrays alive."""
+
+
+structref.define_proxy(Box, _BoxType, ["contents"])
+
+
+@intrinsic
+def _borrow(typing_context: Any, value: Any) -> Any:
+    """The same arrays without owners, so that kernels do no atomic reference counting."""
+
+    def disown(context: Any, builder: Any, kind: Any, item: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, item)
+            array.meminfo, array.parent = array.meminfo.type(None), array.parent.type(None)
+            return array._getvalue()
+        members: Any = kind if isinstance(kind, types.BaseTuple) else ()
+        for index, member in enumerate(members):
+            borrowed = disown(context, builder, member, builder.extract_value(item, index))
+            item = builder.insert_value(item, borrowed, index)
+        return item
+
+    return value(value), lambda context, builder, _, args: disown(context, builder, value, args[0])
+
+
+@numba.njit(cache=True)
+def _new_box(contents: Any) -> Box:
+    return Box(_borrow(contents))  # type: ignore[call-arg,no-untyped-call]
+
+
+def _entry(function: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]:
+    """A compiled function without numba's dispatch, which checks the types on every call."""
+    return function.compile(argument_types)  # type: ignore[no-any-return]
+
+
+_boxers: dict[tuple[type, ...], Callable[[Any], Box]] = {}
+
+
+def box(*contents: Any) -> Box:
+    """Box a tuple. Tuples whose members have the same classes must have the same numba type."""
+    kinds = tuple(map(type, contents))
+    if kinds not in _boxers:
+        _boxers[kinds] = _entry(_new_box, (numba.typeof(contents),))
+    boxed = _boxers[kinds](contents)
+    boxed.owner = contents
+    return boxed
+
+
+_VECTOR, _MATRIX, _CUBE = (types.Array(types.float64, rank, "C") for rank in (1, 2, 3))
+_MASK = types.Array(types.boolean, 1, "C")
+_SLOTS = types.NamedTuple(
+    (_MATRIX, _VECTOR, _MATRIX, _MATRIX, *[_MASK] * 3, _MATRIX, _CUBE, _CUBE, _VECTOR, _VECTOR),
+    Slots,
+)
+
+
+def _box_function(function: Any, *argument_types: Any) -> Box:
+    function.compile(argument_types)
+    boxed: Box = _entry(_new_box, (types.FunctionType(types.none(*argument_types)),))(function)
+    return boxed
+
+
+@cache
+def box_kernel(kernel: Kernel) -> Box:
+    """Compile a problem's kernel and box it."""
+    return _box_function(kernel, _MATRIX, _MATRIX, _VECTOR, _MATRIX, types.boolean)
+
+
+@cache
+def box_step(step: Step) -> Box:
+    """Compile an optimizer's step and box it."""
+    return _box_function(step, _SLOTS, types.int64, _VECTOR)
+
+
+class Entries:
+    """A module's compiled functions, each specialised to the arguments of its first call.
+
+    Nothing checks later calls, so callers pass only arrays whose type and layout they have set.
+    """
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        function = getattr(self._module, name)
+
+        def first_call(*arguments: Any) -> Any:
+            if name not in vars(self):
+                setattr(self, name, _entry(function, tuple(map(numba.typeof, arguments))))
+            return vars(self)[name](*arguments)
+
+        return first_call

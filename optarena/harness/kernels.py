@@ -1,0 +1,461 @@
+"""The accounting, compiled: every charge, record and verdict of every run passes through here.
+
+It is one file because numba's disk cache does not notice a change in a function that another
+file calls.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from optarena.compiled import Slots, inline, jit, next_normal, next_uniform
+from optarena.harness.books import (
+    AOCC_BEST,
+    AOCC_WORST,
+    BAD_POINT,
+    BY_DISTANCE,
+    BY_REGRET,
+    BY_VALUE,
+    DIVERGED,
+    LIVE,
+    RETURNED,
+    SPENT,
+    SUCCEEDED,
+    Books,
+    Workspace,
+)
+from optarena.harness.boxes import Box
+from optarena.plan import TARGETS
+from optarena.protocols import Floats, Ints
+
+_LADDER = np.append(TARGETS, -np.inf)
+
+# Records of one run.
+
+
+@inline
+def _copy_row(to: Any, to_row: int, source: Any, row: int) -> None:
+    for j in range(to.shape[1]):
+        to[to_row, j] = source[row, j]
+
+
+@inline
+def _qualifies(books: Books, row: int, points: Floats, index: int, value: float) -> bool:
+    rules = books.rules
+    if rules.measure == BY_DISTANCE:
+        for j in range(points.shape[1]):
+            if not abs(points[index, j] - books.optimum_x[row, j]) <= rules.threshold:
+                return False
+        return True
+    if rules.measure == BY_REGRET:
+        return bool(value - books.runs[row].optimum <= rules.threshold)
+    return rules.measure == BY_VALUE and value <= rules.threshold
+
+
+@inline
+def _trace(books: Books, which: int, points: Floats, index: int) -> None:
+    """Add a point to a sample path, which drops every other point whenever it fills up."""
+    path, counter = books.paths[which], books.path_counters[which]
+    if counter.length == len(path) and counter.seen % counter.stride == 0:
+        counter.length //= 2
+        counter.stride *= 2
+        for kept in range(counter.length):
+            _copy_row(path, kept, path, 2 * kept)
+    if counter.seen % counter.stride == 0:
+        _copy_row(path, counter.length, points, index)
+        counter.length += 1
+    counter.seen += 1
+    _copy_row(books.path_ends, which, points, index)
+
+
+@inline
+def _hold(books: Books, row: int, until: int) -> None:
+    """Enter the standing best in the curve and its area, for the evaluations before `until`."""
+    run = books.runs[row]
+    while run.next_checkpoint < until:
+        books.curve[row, run.checkpoint] = run.best
+        run.checkpoint += 1
+        run.next_checkpoint = books.checkpoints[run.checkpoint]
+    regret = run.best - run.optimum
+    regret = max(regret, AOCC_BEST) if regret < AOCC_WORST else AOCC_WORST
+    if until - run.since == 1 and 1e-290 < run.product < 1e290:
+        run.product *= regret  # spares a logarithm while every step improves
+    else:
+        run.log_sum += math.log(run.product) + (until - run.since) * math.log(regret)
+        run.product = 1.0
+    run.since = until
+
+
+@inline
+def _improve(books: Books, row: int, points: Floats, index: int, seen: float, true: float) -> None:
+    """Record a new best point, whose value the optimizer saw as `seen`."""
+    run = books.runs[row]
+    _hold(books, row, run.evaluations)
+    run.seen, run.best = seen, true
+    _copy_row(books.best_x, row, points, index)
+    while true - run.optimum <= run.next_target:
+        books.hit_evaluations[row, run.target] = run.evaluations
+        books.hit_values[row, run.target] = true
+        run.target += 1
+        run.next_target = _LADDER[run.target]
+    if run.best_success < 0 and _qualifies(books, row, points, index, true):
+        run.best_success = run.evaluations
+        if books.rules.stop_at_success and not (books.rules.judge_iterate and run.announced):
+            run.state = SUCCEEDED
+    if row == books.rules.traced_row:
+        _trace(books, 0, points, index)
+
+
+@inline
+def _announce(books: Books, row: int, points: Floats, index: int, true: float) -> None:
+    """Judge an iterate whose true value is given, if the rule needs one."""
+    run = books.runs[row]
+    if run.state != LIVE:
+        return
+    run.announced = True
+    if row == books.rules.traced_row:
+        _trace(books, 1, points, index)
+    if not books.rules.clip:
+        for j in range(points.shape[1]):
+            if not books.bounds[0, j] <= points[index, j] <= books.bounds[1, j]:
+                run.state = DIVERGED
+                return
+    undecided = books.rules.judge_iterate and run.iterate_success < 0
+    if undecided and _qualifies(books, row, points, index, true):
+        run.iterate_success = run.evaluations
+        if books.rules.stop_at_success:
+            run.state = SUCCEEDED
+
+
+@inline
+def _next_start(books: Books, row: int) -> None:
+    for j in range(books.x0.shape[1]):
+        low, high = books.start_box[0, j], books.start_box[1, j]
+        books.x0[row, j] = low + (high - low) * next_uniform(books.start_streams, row)
+    books.runs[row].restarts += 1
+
+
+# One round of evaluations, over the first `count` slots of a workspace.
+
+
+@inline
+def _seat(books: Books, work: Workspace, slot: int, row: int) -> None:
+    if work.rows[slot] != row:
+        work.rows[slot] = row
+        _copy_row(work.parameters, slot, books.parameters, row)
+        if books.rules.moved:
+            _copy_row(work.centre, slot, books.optimum_x, row)
+            _copy_row(work.origin, slot, books.origin, row)
+
+
+@inline
+def _place(books: Books, work: Workspace, count: int) -> bool:
+    """Clip each `x` to give `point`, and map that to the problem's frame, `z`."""
+    dimension = work.x.shape[1]
+    flat = work.flat
+    finite = True
+    for i in range(count * dimension):
+        x, lower, upper = flat.x[i], flat.lower[i], flat.upper[i]
+        x = lower if x < lower else x
+        x = upper if x > upper else x
+        flat.point[i] = x
+        flat.z[i] = (x - flat.centre[i]) + flat.origin[i]
+        finite &= abs(x) < np.inf
+    if not finite:
+        for i in range(count * dimension):
+            run = books.runs[work.rows[i // dimension]]
+            if not abs(flat.point[i]) < np.inf and run.state == LIVE:
+                run.state = BAD_POINT
+    if books.rules.rotated:
+        for slot in range(count):
+            rotation = books.rotations[work.rows[slot]]
+            for j in range(dimension):
+                work.z[slot, j] = 0.0
+            for k in range(dimension):
+                offset = work.point[slot, k] - work.centre[slot, k]
+                for j in range(dimension):
+                    work.z[slot, j] += offset * rotation[k, j]
+            for j in range(dimension):
+                work.z[slot, j] += work.origin[slot, j]
+    return finite
+
+
+@inline
+def _finish_gradient(books: Books, work: Workspace, slot: int) -> None:
+    """Turn a gradient back from the problem's frame, and add noise."""
+    row, dimension = work.rows[slot], work.x.shape[1]
+    if books.rules.rotated:
+        _copy_row(work.z, slot, work.gradient, slot)
+        for k in range(dimension):
+            total = 0.0
+            for j in range(dimension):
+                total += books.rotations[row, k, j] * work.z[slot, j]
+            work.gradient[slot, k] = total
+    if books.rules.noise > 0:
+        for j in range(dimension):
+            work.gradient[slot, j] += books.rules.noise * next_normal(books.noise_streams, row)
+
+
+@inline
+def _observe(books: Books, work: Workspace, count: int) -> None:
+    """Charge each live slot, and turn its true value into what the optimizer sees."""
+    rules = books.rules
+    for slot in range(count):
+        row = work.rows[slot]
+        run = books.runs[row]
+        if run.state != LIVE:
+            work.value[slot] = np.inf
+            continue
+        seen = true = work.true[slot]
+        if run.evaluations == 0:
+            at_start = True
+            for j in range(work.x.shape[1]):
+                at_start &= work.point[slot, j] == books.x0[row, j]
+            run.start_value = true if at_start else np.nan
+        run.evaluations += 1
+        if rules.noise > 0:
+            seen += rules.noise * next_normal(books.noise_streams, row)
+        if work.wants_gradient[slot]:
+            run.used_gradient = True
+            if rules.exact_gradient:
+                run.evaluations += rules.gradient_cost
+                if rules.rotated or rules.noise > 0:
+                    _finish_gradient(books, work, slot)
+        work.value[slot] = seen
+        if -np.inf < seen < run.seen:
+            _improve(books, row, work.point, slot, seen, true)
+
+
+@inline
+def _call(kernel: Any, work: Workspace, count: int, gradients: bool) -> None:
+    outputs = work.true[:count], work.gradient[:count]
+    kernel(work.z[:count], work.parameters[:count], outputs[0], outputs[1], gradients)
+
+
+@inline
+def _price(books: Books, with_gradient: bool) -> int:
+    exact = with_gradient and books.rules.exact_gradient
+    return 1 + books.rules.gradient_cost if exact else 1
+
+
+# Entry points. Each takes the box of a (books, workspace) pair.
+
+
+@jit
+def place(bench: Box, count: int) -> bool:
+    """Prepare slots for the objective. False if a point was not finite, which fails its run."""
+    books, work = bench.contents
+    return _place(books, work, count)
+
+
+@jit
+def observe(bench: Box, count: int) -> None:
+    """Charge and record slots whose true values are in."""
+    books, work = bench.contents
+    _observe(books, work, count)
+
+
+@jit
+def call(bench: Box, kernel: Box, count: int, gradients: bool) -> None:
+    """Evaluate placed slots with a compiled objective."""
+    _call(kernel.contents, bench.contents[1], count, gradients)
+
+
+@jit
+def admit(bench: Box, rows: Ints, size: int, gradients: bool, granted: Ints) -> int:
+    """Say how many of `size` points each row can pay for, and end those that can pay for none."""
+    books = bench.contents[0]
+    total = 0
+    for i in range(len(rows)):
+        run = books.runs[rows[i]]
+        affordable = (books.rules.budget - run.evaluations) // _price(books, gradients)
+        granted[i] = min(size, affordable) if run.state == LIVE else 0
+        if run.state == LIVE and affordable == 0:
+            run.state = SPENT
+        total += granted[i]
+    return total
+
+
+@jit
+def gather(
+    bench: Box, rows: Ints, points: Floats, granted: Ints, cursor: Ints, gradients: bool
+) -> int:
+    """Fill the slots with granted points, going on from `cursor`. Returns how many it filled."""
+    books, work = bench.contents
+    i, member, count = cursor[0], cursor[1], 0
+    size = len(points) // len(rows)
+    while i < len(rows) and count < len(work.rows):
+        if member >= granted[i]:
+            i, member = i + 1, 0
+            continue
+        _seat(books, work, count, rows[i])
+        work.sources[count] = i * size + member
+        work.wants_gradient[count] = gradients
+        _copy_row(work.x, count, points, i * size + member)
+        member, count = member + 1, count + 1
+    cursor[0], cursor[1] = i, member
+    return count
+
+
+@jit
+def scatter(bench: Box, count: int, values: Floats, gradients: Floats) -> None:
+    """Copy the slots' results to the places that `gather` took their points from."""
+    work = bench.contents[1]
+    for slot in range(count):
+        values[work.sources[slot]] = work.value[slot]
+        if len(gradients):
+            _copy_row(gradients, work.sources[slot], work.gradient, slot)
+
+
+@jit
+def take_one(bench: Box, row: int, gradients: bool) -> bool:
+    """Admit and place the point in the first slot. False if the run is over instead."""
+    books, work = bench.contents
+    run = books.runs[row]
+    if run.state == LIVE and run.evaluations + _price(books, gradients) > books.rules.budget:
+        run.state = SPENT
+    if run.state != LIVE:
+        return False
+    _seat(books, work, 0, row)
+    work.wants_gradient[0] = gradients
+    return _place(books, work, 1)
+
+
+@jit
+def call_one(bench: Box, kernel: Box) -> float:
+    """Evaluate and observe the point that `take_one` placed."""
+    books, work = bench.contents
+    _call(kernel.contents, work, 1, work.wants_gradient[0])
+    _observe(books, work, 1)
+    return float(work.value[0])
+
+
+@jit
+def observe_one(bench: Box, true: float) -> float:
+    """Observe the true value of the point that `take_one` placed."""
+    books, work = bench.contents
+    work.true[0] = true
+    _observe(books, work, 1)
+    return float(work.value[0])
+
+
+@jit
+def announce(bench: Box, rows: Ints, points: Floats, true: Floats) -> None:
+    """Judge an iterate for each of the rows."""
+    books = bench.contents[0]
+    for i in range(len(rows)):
+        _announce(books, rows[i], points, i, true[i])
+
+
+@jit
+def restart(bench: Box, rows: Ints) -> None:
+    """Give each of the rows its next start point."""
+    books = bench.contents[0]
+    for row in rows:
+        _next_start(books, row)
+        books.runs[row].state = LIVE
+
+
+@jit
+def close(bench: Box, answers: Floats, true: Floats) -> None:
+    """Carry each curve to the budget, and judge each run's answer."""
+    books = bench.contents[0]
+    for row in range(len(books.runs)):
+        run = books.runs[row]
+        _hold(books, row, books.rules.budget + 1)
+        run.log_sum += math.log(run.product)
+        run.answer_qualifies = _qualifies(books, row, answers, row, true[row])
+
+
+# Runs driven by a compiled step. A slot whose run ends passes to the next run in the queue.
+
+
+@inline
+def _begin(books: Books, work: Workspace, slots: Slots, slot: int, row: int) -> None:
+    _seat(books, work, slot, row)
+    _copy_row(work.x, slot, books.x0, row)
+    work.wants_gradient[slot] = True
+    for j in range(slots.scalars.shape[1]):
+        slots.scalars[slot, j] = 0.0
+    for j in range(work.x.shape[1]):
+        for k in range(len(slots.vectors)):
+            slots.vectors[k, slot, j] = 0.0
+        for k in range(slots.matrices.shape[1]):
+            slots.matrices[slot, j, k] = 0.0
+
+
+@inline
+def _shift_down(books: Books, work: Workspace, slots: Slots, slot: int, source: int) -> None:
+    _seat(books, work, slot, work.rows[source])
+    work.wants_gradient[slot] = work.wants_gradient[source]
+    _copy_row(work.x, slot, work.x, source)
+    _copy_row(slots.scalars, slot, slots.scalars, source)
+    for k in range(len(slots.vectors)):
+        _copy_row(slots.vectors[k], slot, slots.vectors[k], source)
+    for k in range(slots.matrices.shape[1]):
+        _copy_row(slots.matrices[slot], k, slots.matrices[source], k)
+
+
+@inline
+def _refill(books: Books, work: Workspace, slots: Slots, count: int, queue: Ints) -> int:
+    """Seat waiting runs in the free slots. `queue[0]` counts the runs that follow it."""
+    while count < len(work.rows) and queue[0] > 0:
+        row = queue[queue[0]]
+        queue[0] -= 1
+        if books.runs[row].evaluations + _price(books, True) > books.rules.budget:
+            books.runs[row].state = SPENT
+        else:
+            _begin(books, work, slots, count, row)
+            count += 1
+    return count
+
+
+@inline
+def _settle(books: Books, work: Workspace, slots: Slots, count: int, queue: Ints) -> int:
+    """Act on what a step asked for. Returns the number of slots in use."""
+    rules = books.rules
+    for slot in range(count - 1, -1, -1):
+        row = work.rows[slot]
+        run = books.runs[row]
+        if slots.moved[slot]:
+            slots.moved[slot] = False
+            _announce(books, row, work.point, slot, work.true[slot])
+        finished, slots.finished[slot] = slots.finished[slot], False
+        if run.state == LIVE:
+            if finished and rules.restart and run.evaluations < rules.budget:
+                _next_start(books, row)
+                queue[0] += 1
+                queue[queue[0]] = row
+            elif finished:
+                run.state = RETURNED
+            elif run.evaluations + _price(books, work.wants_gradient[slot]) > rules.budget:
+                run.state = SPENT
+            else:
+                continue
+        count -= 1
+        if slot < count:
+            _shift_down(books, work, slots, slot, count)
+    return _refill(books, work, slots, count, queue)
+
+
+@jit
+def advance(bench: Box, state: Box, step: Box, count: int) -> int:
+    """Step the slots that were just evaluated. Returns the number to evaluate next."""
+    books, work = bench.contents
+    slots, options, queue = state.contents
+    step.contents(slots, count, options)
+    return _settle(books, work, slots, count, queue)
+
+
+@jit
+def drive(bench: Box, state: Box, step: Box, kernel: Box, count: int, rounds: int) -> int:
+    """Evaluate and step for up to `rounds` rounds without leaving compiled code."""
+    for _ in range(rounds):
+        if count == 0:
+            break
+        place(bench, count)
+        call(bench, kernel, count, True)
+        observe(bench, count)
+        count = advance(bench, state, step, count)
+    return count

@@ -1,0 +1,205 @@
+"""The meter: the one way to the objective, behind both `Run` and `Batch`."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from optarena.compiled import Slots, Step
+from optarena.harness.bench import Bench, kernels
+from optarena.harness.books import BAD_POINT, BY_REGRET, BY_VALUE, FAILED, LIVE, SPENT
+from optarena.harness.boxes import box, box_step
+from optarena.harness.setup import open_books, streams_for
+from optarena.harness.streams import Streams
+from optarena.plan import Case
+from optarena.protocols import CompiledInstances, Floats, Ints, Mask
+
+_CACHED_NUMBERS = 1024
+"""Coordinates in a round of a compiled objective: few enough to stay in the processor's cache."""
+_PYTHON_NUMBERS = 2**16
+_MATRIX_NUMBERS = 2**22
+_NO_GRADIENTS = np.zeros((0, 0))
+
+
+class Meter:
+    """Some runs of one case, as rows. Training code may read the optima; optimizers may not."""
+
+    def __init__(self, case: Case, runs: Sequence[int] | Ints, restart: bool = False) -> None:
+        self.case = case
+        self.runs: Ints = np.asarray(runs, np.int64)
+        self.instances, self.books = open_books(case, self.runs, restart)
+        self.states = self.books.runs["state"]
+        self.evaluations: Ints = self.books.runs["evaluations"]
+        self.optimum_value: Floats = self.books.runs["optimum"]
+        self.optimum_x: Floats = self.books.optimum_x
+        self.errors: dict[int, BaseException] = {}
+        self.recommended = np.full_like(self.books.x0, np.nan)
+        self.recommended_at = np.full(len(self.runs), -1)
+        self._compiled = isinstance(self.instances, CompiledInstances)
+        numbers = _CACHED_NUMBERS * 4 if self._compiled else _PYTHON_NUMBERS
+        slots = min(max(numbers // case.dimension, 1), len(self.runs) * case.budget)
+        self.bench = Bench(self.instances, self.books, slots, self.fail)
+
+    @cached_property
+    def streams(self) -> Streams:
+        """The optimizer's random streams."""
+        return streams_for(self.case, "optimizer", self.runs)
+
+    @property
+    def live(self) -> Mask:
+        """The rows that may still evaluate."""
+        live: Mask = (self.states == LIVE) & (self.evaluations < self.case.budget)
+        return live
+
+    def fail(self, row: int, error: BaseException) -> None:
+        """End a run as an error."""
+        self.states[row] = FAILED
+        self.errors.setdefault(row, error)
+
+    def _evaluate(self, rows: Ints, points: Floats, slopes: bool) -> tuple[Floats, Floats]:
+        """Evaluate (rows, size, D) points, as many of each row's as its budget pays for."""
+        count, size, dimension = points.shape
+        values = np.full(count * size, np.inf)
+        gradients = np.zeros((count * size, dimension)) if slopes else _NO_GRADIENTS
+        bench, granted, cursor = self.bench, np.empty(count, np.int64), np.zeros(2, np.int64)
+        flat = points.reshape(count * size, dimension)
+        waiting = kernels.admit(bench.box, rows, size, slopes, granted)
+        while waiting:
+            filled = kernels.gather(bench.box, rows, flat, granted, cursor, slopes)
+            bench.evaluate(filled, slopes)
+            kernels.scatter(bench.box, filled, values, gradients)
+            waiting -= filled
+        if size > 1:
+            cut = rows[granted < size]
+            self.states[cut[self.states[cut] == LIVE]] = SPENT
+        return values.reshape(count, size), gradients
+
+    def values(self, rows: Ints, points: Floats) -> Floats:
+        """The values at (rows, size, D) points; infinite where a point was not evaluated."""
+        if self.case.stop_at_success and not self._compiled and points.shape[1] > 1:
+            # One member at a time, so that the objective is not called after the success.
+            members = np.ascontiguousarray(points.swapaxes(0, 1))[:, :, None]
+            return np.hstack([self._evaluate(rows, member, False)[0] for member in members])
+        return self._evaluate(rows, points, False)[0]
+
+    def values_and_gradients(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
+        """The values and gradients at (rows, D) points."""
+        values, gradients = self._evaluate(rows, points[:, None], True)
+        if not self.books.rules.exact_gradient:
+            gradients = self.differences(rows, self.clip(points), values[:, 0])
+        return values[:, 0], gradients
+
+    def differences(self, rows: Ints, points: Floats, values: Floats) -> Floats:
+        """Forward differences, charged point by point. They step backward at an upper bound."""
+        case = self.case
+        step = np.maximum(2.0**-26 * np.maximum(1.0, np.abs(points)), np.sqrt(case.noise))
+        if self.books.rules.clip:
+            above, below = case.upper - points, points - case.lower
+            step = np.where((step > above) & (below > above), -step, step)
+        neighbours = self.clip(points + step)
+        changes = np.empty_like(points)
+        block = max(1, _PYTHON_NUMBERS // max(points.size, 1))
+        for first in range(0, case.dimension, block):
+            axes = np.arange(first, min(first + block, case.dimension))
+            probes = np.repeat(points[:, None], len(axes), axis=1)
+            probes[:, axes - first, axes] = neighbours[:, axes]
+            changes[:, axes] = self.values(rows, probes)
+        with np.errstate(all="ignore"):
+            gradients: Floats = (changes - values[:, None]) / (neighbours - points)
+        gradients[self.states[rows] != LIVE] = 0.0
+        return gradients
+
+    def clip(self, points: Floats) -> Floats:
+        """The points that would be evaluated in place of these."""
+        if not self.books.rules.clip:
+            return points
+        return np.minimum(np.maximum(points, self.case.lower), self.case.upper)
+
+    def true_values(self, rows: Ints, points: Floats) -> Floats:
+        """Noise-free values for scoring, uncharged. A run's best point costs no new call."""
+        true: Floats = self.books.runs["best"][rows]
+        unknown = np.flatnonzero((points != self.books.best_x[rows]).any(axis=1))
+        if not len(unknown):
+            return true
+        rows, points = rows[unknown], points[unknown]
+        states, spent = self.states[rows], self.evaluations[rows]
+        bench, cursor, granted = self._scoring_bench, np.zeros(2, np.int64), np.ones_like(rows)
+        self.states[rows] = LIVE
+        while filled := kernels.gather(bench.box, rows, points, granted, cursor, False):
+            bench.call(filled, False, kernels.place(bench.box, filled))
+            true[unknown[bench.work.sources[:filled]]] = bench.work.true[:filled]
+        sound = self.states[rows] == LIVE
+        true[unknown[~sound]] = np.nan
+        self.states[rows[sound]] = states[sound]
+        self.evaluations[rows] = spent
+        return true
+
+    @cached_property
+    def _scoring_bench(self) -> Bench:
+        return Bench(self.instances, self.books, len(self.bench.work.rows), self.fail)
+
+    def _reject_non_finite(self, rows: Ints, points: Floats) -> None:
+        if not np.isfinite(points).all():
+            self.states[rows[~np.isfinite(points).all(axis=1)]] = BAD_POINT
+
+    def move_to(self, rows: Ints, points: Floats) -> None:
+        """Announce an iterate for each of these rows, which have not ended."""
+        rules, points = self.books.rules, self.clip(points)
+        if rules.clip:
+            self._reject_non_finite(rows, points)
+        true = np.full(len(rows), np.nan)
+        if rules.judge_iterate and rules.measure in (BY_REGRET, BY_VALUE):
+            open_ = (self.books.runs["iterate_success"][rows] < 0) & np.isfinite(points).all(axis=1)
+            true[open_] = self._iterate_values(rows[open_], points[open_])
+        kernels.announce(self.bench.box, rows, points, true)
+
+    def _iterate_values(self, rows: Ints, points: Floats) -> Floats:
+        """True values, taken from the latest round of evaluations where the points are in it."""
+        work = self.bench.work
+        first_slot = np.zeros(len(self.runs) + 1, np.int64)
+        first_slot[work.rows[::-1]] = np.arange(len(work.rows))[::-1]
+        slots = first_slot[rows]
+        known = (work.rows[slots] == rows) & (work.point[slots] == points).all(axis=1)
+        true = work.true[slots]
+        true[~known] = self.true_values(rows[~known], points[~known])
+        return true
+
+    def recommend(self, rows: Ints, points: Floats) -> None:
+        """Make these points the rows' answers."""
+        points = self.clip(points)
+        self._reject_non_finite(rows, points)
+        self.recommended[rows], self.recommended_at[rows] = points, self.evaluations[rows]
+
+    def drive(self, step: Step, options: Floats, scalars: int, vectors: int, matrix: bool) -> None:
+        """Run every live row to its end under a compiled step."""
+        dimension, rows = self.case.dimension, np.flatnonzero(self.live)
+        size = (_CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS) // dimension
+        if matrix:
+            size = min(size, (_MATRIX_NUMBERS >> 7 * self._compiled) // dimension**2)
+        size = max(1, min(size, len(rows)))
+        bench = Bench(self.instances, self.books, size, self.fail)
+        work, side = bench.work, dimension if matrix else 0
+        slots = Slots(
+            *(work.point, work.value, work.gradient, work.x, work.wants_gradient),
+            moved=np.zeros(size, bool),
+            finished=np.zeros(size, bool),
+            scalars=np.zeros((size, scalars)),
+            vectors=np.zeros((vectors, size, dimension)),
+            matrices=np.zeros((size, side, side)),
+            lower=work.flat.lower[:dimension].copy(),
+            upper=work.flat.upper[:dimension].copy(),
+        )
+        state = box(slots, options, np.append(len(rows), rows[::-1]))
+        boxes = bench.box, state, box_step(step)
+        count, exact = kernels.advance(*boxes, 0), self.books.rules.exact_gradient
+        # Python gets control back often enough to act on Ctrl-C.
+        rounds = max(1, 2**23 // (size * dimension * max(side, 1)))
+        while count and exact and bench.kernel is not None:
+            count = kernels.drive(*boxes, bench.kernel, count, rounds)
+        while count:
+            bench.evaluate(count, exact)
+            if not exact:
+                wants = np.flatnonzero(work.wants_gradient[:count])
+                asked = work.rows[wants], work.point[wants], work.value[wants]
+                work.gradient[wants] = self.differences(*asked)
+            count = kernels.advance(*boxes, count)

@@ -1,0 +1,118 @@
+"""One run, as an optimizer sees it."""
+
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optarena.errors import RunEnded
+from optarena.harness.bench import kernels
+from optarena.harness.books import LIVE, SPENT
+from optarena.harness.meter import Meter
+from optarena.harness.values import as_number, as_points
+from optarena.harness.view import View
+from optarena.protocols import Floats
+
+_FLOAT = np.dtype(float)
+
+
+class Run(View):
+    """An optimizer's only way to the objective. A call that the budget cannot pay ends the loop."""
+
+    def __init__(self, meter: Meter, row: int) -> None:
+        super().__init__(meter)
+        self._row, self._rows, self._shape = row, np.array([row]), (self.dimension,)
+        bench = meter.bench
+        self._box, self._kernel = bench.box, bench.kernel
+        self._x, self._z = bench.work.x[0], bench.work.z[0]
+        self._function = meter.instances.function(row)
+
+    @property
+    def x0(self) -> Floats:
+        """The start point."""
+        x0: Floats = self._meter.books.x0[self._row].copy()
+        return x0
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """The run's own random stream."""
+        return self._meter.streams.generator(self._row)
+
+    @property
+    def remaining(self) -> int:
+        """The evaluations left; zero once the run has ended."""
+        meter, row = self._meter, self._row
+        return self.budget - meter.evaluations.item(row) if meter.states.item(row) == LIVE else 0
+
+    def _end(self) -> NoReturn:
+        raise RunEnded
+
+    def _check(self) -> None:
+        """End the loop if the last request was cut short or failed."""
+        state = self._meter.states.item(self._row)
+        if state != LIVE:
+            self._end()
+
+    def evaluate(self, x: ArrayLike) -> Any:
+        """The value at a point, as a float, or the values of an (n, D) population.
+
+        A population that runs past the budget is evaluated up to it, and the loop ends.
+        """
+        if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
+            x = as_points(x, self.dimension, (), population=True)
+            if x.ndim == 2:
+                values = self._meter.values(self._rows, x[None])[0]
+                self._check()
+                return values
+        self._x[...] = x
+        if not kernels.take_one(self._box, self._row, False):
+            self._end()
+        if self._kernel is not None:
+            return kernels.call_one(self._box, self._kernel)
+        if self._function is None:
+            return self._call_bench(False)
+        try:
+            value = self._function(self._z)
+            true = value if type(value) is float else as_number(value)
+        except Exception as error:
+            self._meter.evaluations[self._row] += 1
+            self._meter.fail(self._row, error)
+            self._end()
+        return kernels.observe_one(self._box, true)
+
+    def _call_bench(self, gradient: bool) -> float:
+        bench = self._meter.bench
+        bench.call(1, gradient)
+        self._check()
+        value: float = kernels.observe_one(self._box, bench.work.true.item(0))
+        return value
+
+    def evaluate_with_gradient(self, x: ArrayLike) -> tuple[float, Floats]:
+        """The value and gradient at a point, for 1 + `gradient_cost` evaluations."""
+        if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
+            x = as_points(x, self.dimension, ())
+        if not self.exact_gradient:
+            values, gradients = self._meter.values_and_gradients(self._rows, x[None].copy())
+            self._check()
+            return values.item(), gradients[0]
+        self._x[...] = x
+        if not kernels.take_one(self._box, self._row, True):
+            self._end()
+        if self._kernel is not None:
+            value = kernels.call_one(self._box, self._kernel)
+        else:
+            value = self._call_bench(True)
+        return value, self._meter.bench.work.gradient[0].copy()
+
+    def move_to(self, x: ArrayLike) -> None:
+        """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
+        point = as_points(x, self.dimension, ())
+        if self._meter.states.item(self._row) == LIVE:
+            self._meter.move_to(self._rows, point[None])
+
+    def recommend(self, x: ArrayLike) -> None:
+        """Give the run's answer, in place of the best point that it observed."""
+        point = as_points(x, self.dimension, ())
+        if self._meter.states.item(self._row) <= SPENT:
+            self._meter.recommend(self._rows, point[None])

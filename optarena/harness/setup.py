@@ -1,0 +1,102 @@
+"""Draws the instances, shifts, rotations and start points of some runs, and opens their books."""
+
+import numpy as np
+
+from optarena.harness import books as layout
+from optarena.harness.books import Books, Rules
+from optarena.harness.streams import Streams, derive_seeds
+from optarena.plan import TARGETS, Case, checkpoints
+from optarena.protocols import CompiledInstances, Draw, Floats, Instances, Ints
+
+_MEASURES = {"regret": layout.BY_REGRET, "value": layout.BY_VALUE, "distance": layout.BY_DISTANCE}
+_SHIFT_MARGIN = 0.1
+"""Shifted optima keep this share of the start box's width from each of its faces."""
+
+
+def streams_for(case: Case, purpose: str, indices: Ints) -> Streams:
+    """Streams that depend on the suite's seed, the problem and the index, and on no optimizer."""
+    return Streams(derive_seeds(indices, case.seed, case.name, case.dimension, purpose))
+
+
+def start_points(case: Case, runs: Ints) -> tuple[Floats, Streams]:
+    """Each run's first start point, and the streams that later ones come from."""
+    streams = streams_for(case, "start", runs)
+    if case.x0 is not None:
+        return np.tile(case.x0, (len(runs), 1)), streams
+    return streams.uniform(case.start_lower, case.start_upper), streams
+
+
+def _rotations(case: Case, numbers: Ints) -> Floats:
+    """Haar-distributed rotations (Mezzadri, 2007)."""
+    normal = streams_for(case, "rotation", numbers).standard_normal((case.dimension,) * 2)
+    q, r = np.linalg.qr(normal)
+    q *= np.sign(np.diagonal(r, axis1=1, axis2=2))[:, None, :]
+    q[:, :, 0] *= np.linalg.slogdet(q).sign[:, None]
+    return np.ascontiguousarray(q, float)
+
+
+def _rules(case: Case, instances: Instances, runs: Ints, restart: bool) -> Rules:
+    return Rules(
+        budget=int(case.budget),
+        gradient_cost=int(case.gradient_cost),
+        measure=_MEASURES[case.success.measure] if case.judged else layout.UNDEFINED,
+        traced_row=0 if case.dimension == 2 and runs[0] == 0 else -1,
+        threshold=float(case.success.threshold),
+        noise=float(case.noise),
+        exact_gradient=bool(instances.has_gradient),
+        clip=case.outside == "clip",
+        moved=bool(case.shift or case.rotate),
+        rotated=bool(case.rotate),
+        restart=bool(restart),
+        judge_iterate=case.success.judge == "iterate",
+        stop_at_success=bool(case.stop_at_success),
+    )
+
+
+def open_books(case: Case, runs: Ints, restart: bool) -> tuple[Instances, Books]:
+    """The instances of these runs, and their books before the first evaluation."""
+    count, dimension = len(runs), case.dimension
+    numbers = case.instance_numbers(runs)
+    centres = None
+    if case.shift:
+        margin = _SHIFT_MARGIN * (case.start_upper - case.start_lower)
+        box = case.start_lower + margin, case.start_upper - margin
+        centres = streams_for(case, "shift", numbers).uniform(*box)
+    seeds = derive_seeds(numbers, case.seed, case.name, dimension, "instance")
+    instances = case.recipe.problem().instances(Draw(dimension, numbers, seeds, centres))
+
+    origin = np.full((count, dimension), np.nan)
+    if instances.optimum_x is not None:
+        origin[:] = instances.optimum_x
+    counts = np.append(checkpoints(case.budget, dimension), np.iinfo(np.int64).max)
+    records = np.zeros(count, layout.RUN)
+    records["optimum"] = np.nan if instances.optimum_value is None else instances.optimum_value
+    records["best"] = records["start_value"] = np.nan
+    records["best_success"] = records["iterate_success"] = -1
+    records["since"] = records["product"] = records["next_checkpoint"] = 1
+    records["seen"], records["next_target"] = np.inf, TARGETS[0]
+    parameters = np.zeros((count, 0))
+    if isinstance(instances, CompiledInstances):
+        parameters = np.array(instances.parameters, float, order="C").reshape(count, -1)
+    x0, starts = start_points(case, runs)
+    return instances, Books(
+        rules=_rules(case, instances, runs, restart),
+        runs=records,
+        bounds=np.array([case.lower, case.upper], float),
+        start_box=np.array([case.start_lower, case.start_upper], float),
+        x0=np.ascontiguousarray(x0, float),
+        start_streams=starts.states,
+        noise_streams=streams_for(case, "noise", runs).states,
+        parameters=parameters,
+        optimum_x=origin if centres is None else centres,
+        origin=origin,
+        rotations=_rotations(case, numbers) if case.rotate else np.zeros((0, 0, 0)),
+        best_x=np.full((count, dimension), np.nan),
+        checkpoints=counts,
+        curve=np.empty((count, len(counts) - 1)),
+        hit_evaluations=np.zeros((count, len(TARGETS)), np.int64),
+        hit_values=np.full((count, len(TARGETS)), np.nan),
+        paths=np.zeros((2, layout.PATH_POINTS, 2)),
+        path_ends=np.zeros((2, 2)),
+        path_counters=np.array([(0, 0, 1)] * 2, layout.PATH_COUNTER),
+    )

@@ -1,0 +1,149 @@
+"""Finds plugins through entry points and looks their names up."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Generic, NamedTuple, TypeVar
+
+import pluggy
+
+from optarena.errors import InputError, suggestion
+from optarena.specs import API_VERSION, CommandSpec, Hooks, OptimizerSpec, ProblemSpec, Spec
+
+S = TypeVar("S", bound=Spec)
+
+
+@dataclass
+class Plugin:
+    """One entry point. `error` says why it is disabled, if it is."""
+
+    name: str
+    distribution: str
+    version: str
+    error: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.distribution} {self.version})"
+
+
+@dataclass(frozen=True)
+class Offer(Generic[S]):
+    """A spec and the plugin that it came from."""
+
+    spec: S
+    plugin: Plugin
+
+
+def is_pattern(name: str) -> bool:
+    """Whether a name is a glob."""
+    return any(mark in name for mark in "*?[")
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether a name equals a pattern or fits it as a glob, in any letter case."""
+    name, pattern = name.casefold(), pattern.casefold()
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+@dataclass
+class Catalog(Generic[S]):
+    """Every offer of one kind, by name."""
+
+    kind: str
+    claims: defaultdict[str, list[Offer[S]]] = field(default_factory=lambda: defaultdict(list))
+
+    def offers(self, pattern: str = "*") -> list[Offer[S]]:
+        """The offers whose names fit a glob, rival claims included."""
+        return [o for name, rivals in self.claims.items() if matches(name, pattern) for o in rivals]
+
+    def conflict(self, name: str) -> str:
+        """Why a name is ambiguous, or an empty string."""
+        rivals = self.claims.get(name, [])
+        if len(rivals) < 2:
+            return ""
+        plugins = " and ".join(str(rival.plugin) for rival in rivals)
+        return f"claimed by the plugins {plugins}; uninstall one of them"
+
+    def find(self, name: str) -> Offer[S]:
+        """The one offer with this name. Letter case matters only between names that it parts."""
+        folded = name.casefold()
+        names = (
+            [name] if name in self.claims else [n for n in self.claims if n.casefold() == folded]
+        )
+        if not names:
+            remedy = suggestion(name, self.claims, f"see `optarena list-{self.kind}s`")
+            raise InputError(f"{name!r} is not a known {self.kind}; {remedy}")
+        if len(names) > 1:
+            raise InputError(f"{name!r} is ambiguous; write {' or '.join(map(repr, names))}")
+        if conflict := self.conflict(names[0]):
+            raise InputError(f"{name!r} is {conflict}")
+        return self.claims[names[0]][0]
+
+
+class Registry(NamedTuple):
+    """All that the installed plugins offer."""
+
+    plugins: list[Plugin]
+    optimizers: Catalog[OptimizerSpec]
+    problems: Catalog[ProblemSpec]
+    commands: Catalog[CommandSpec]
+
+    def faults(self) -> list[str]:
+        """A line for each plugin that failed to load and each name that two plugins claim."""
+        lines = [f"plugin {p} is disabled: {p.error}" for p in self.plugins if p.error]
+        for catalog in (self.optimizers, self.problems, self.commands):
+            conflicts = ((name, catalog.conflict(name)) for name in catalog.claims)
+            lines += [f"{catalog.kind} {name!r} is {why}" for name, why in conflicts if why]
+        return lines
+
+
+def _collect(caller: pluggy.HookCaller, kind: type[S]) -> list[S]:
+    specs = [spec for offered in caller() for spec in offered]
+    for spec in specs:
+        if not isinstance(spec, kind):
+            raise TypeError(f"{caller.name} returned {spec!r}; return a list of {kind.__name__}")
+    return specs
+
+
+def _register(point: EntryPoint, plugin: Plugin, into: Registry) -> None:
+    module = point.load()
+    if (version := getattr(module, "OPTARENA_API", API_VERSION)) != API_VERSION:
+        raise ImportError(
+            f"it is written for plugin API {version}, and this optarena has API {API_VERSION};"
+            " upgrade the older of the two"
+        )
+    # A manager for each plugin keeps one plugin's faults from aborting the others' hook calls.
+    manager = pluggy.PluginManager("optarena")
+    manager.add_hookspecs(Hooks)
+    manager.register(module, point.name)
+    manager.check_pending()
+    optimizers = _collect(manager.hook.optarena_optimizers, OptimizerSpec)
+    problems = _collect(manager.hook.optarena_problems, ProblemSpec)
+    commands = _collect(manager.hook.optarena_commands, CommandSpec)
+    for optimizer in optimizers:
+        into.optimizers.claims[optimizer.name].append(Offer(optimizer, plugin))
+    for problem in problems:
+        into.problems.claims[problem.name].append(Offer(problem, plugin))
+    for command in commands:
+        into.commands.claims[command.name].append(Offer(command, plugin))
+
+
+@cache
+def registry() -> Registry:
+    """Load the entry points of the group `optarena`. A broken plugin disables only itself."""
+    found = Registry([], Catalog("optimizer"), Catalog("problem"), Catalog("command"))
+    origins: dict[int, tuple[str, str]] = {}
+    for point in sorted(entry_points(group="optarena"), key=lambda p: (p.name, p.value)):
+        if id(point.dist) not in origins:  # parsing metadata is the slow part of listing
+            assert point.dist is not None
+            metadata = point.dist.metadata
+            origins[id(point.dist)] = metadata["Name"], metadata["Version"]
+        plugin = Plugin(point.name, *origins[id(point.dist)])
+        found.plugins.append(plugin)
+        try:
+            _register(point, plugin, found)
+        except (Exception, SystemExit) as error:
+            plugin.error = f"{type(error).__name__}: {error}"
+    return found

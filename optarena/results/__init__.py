@@ -1,0 +1,7 @@
+"""`Results`: what `optarena.run` and `optarena.load` return."""
+
+from optarena.results.cell import CellResults
+from optarena.results.loading import load
+from optarena.results.results import Results
+
+__all__ = ["CellResults", "Results", "load"]

@@ -1,0 +1,77 @@
+"""The runs of one optimizer on one problem in one dimension, as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from optarena.plan import checkpoints
+from optarena.protocols import Floats, Ints, Mask
+from optarena.store.table import matrix
+
+
+@dataclass(frozen=True, eq=False)
+class CellResults:
+    """One cell's rows in run order, and the manifest's descriptions of its two sides."""
+
+    entry: Mapping[str, Any]
+    case: Mapping[str, Any]
+    table: pa.Table
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        """The optimizer, problem and dimension."""
+        return self.entry["label"], self.case["label"], self.case["dimension"]
+
+    def __len__(self) -> int:
+        return int(self.table.num_rows)
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        """A column of `Results.runs`, with NaN where it is empty; `x0` and `best_x` are 2-D.
+
+        Three more have a row for each run: `curve`, the best value at each of `checkpoints`; and
+        `hit_evaluations` and `hit_values`, the first hit of each target, with 0 for a miss.
+        """
+        if pa.types.is_large_list(self.table.schema.field(column).type):
+            return matrix(self.table, column)
+        values = self.table[column]
+        array: NDArray[Any] = (values.cast("double") if column == "success" else values).to_numpy()
+        return array
+
+    @cached_property
+    def status(self) -> NDArray[Any]:
+        """Each run's status."""
+        return self["status"]
+
+    @cached_property
+    def skipped(self) -> bool:
+        """Whether the optimizer did not run here."""
+        return bool((self.status == "skipped").all())
+
+    @cached_property
+    def failed(self) -> Mask:
+        """The runs that ended in `error` or `timeout`."""
+        failed: Mask = (self.status == "error") | (self.status == "timeout")
+        return failed
+
+    @cached_property
+    def scores(self) -> Floats:
+        """What runs are ranked by: regret, or else the value; infinite for a run that failed."""
+        values = self["regret" if self.case["known_value"] else "best_value"]
+        sound = (self.status == "completed") | (self["success"] == 1)
+        return np.where(sound & ~np.isnan(values), values, np.inf)
+
+    @cached_property
+    def checkpoints(self) -> Ints:
+        """The evaluation counts of the `curve` column."""
+        return checkpoints(self.case["budget"], self.case["dimension"])
+
+    @property
+    def path(self) -> Floats | None:
+        """For a 2-D problem, run 0's iterates, or its best points if it announced none."""
+        points = self.table["path"][0].as_py()
+        return np.reshape(points, (-1, 2)) if points else None

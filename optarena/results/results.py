@@ -1,0 +1,116 @@
+"""The results of a suite."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from optarena.results.cell import CellResults
+from optarena.results.summary import rank_optimizers, summarize
+from optarena.store.table import KEY, RUN_FIELDS
+
+
+def _curve_rows(cell: CellResults) -> pd.DataFrame:
+    counts = np.hstack([np.tile(cell.checkpoints, (len(cell), 1)), cell["hit_evaluations"]])
+    values = np.hstack([cell["curve"], cell["hit_values"]])
+    order = counts.argsort(axis=1, kind="stable")
+    counts, values = np.take_along_axis(counts, order, 1), np.take_along_axis(values, order, 1)
+    rows, columns = np.nonzero((np.diff(counts, axis=1, prepend=0) > 0) & ~np.isnan(values))
+    return pd.DataFrame(
+        {
+            **dict(zip(KEY, cell.key, strict=True)),
+            "run": cell["run"][rows],
+            "evaluations": counts[rows, columns],
+            "best_value": values[rows, columns],
+            "regret": values[rows, columns] - cell["optimum_value"][rows],
+        }
+    )
+
+
+class Results:
+    """Every run of a suite, with the manifest that says how it was made."""
+
+    def __init__(self, table: pa.Table, manifest: dict[str, Any], folder: Path | None = None):
+        self._table = table
+        self.manifest = manifest
+        self.folder = folder
+
+    @property
+    def name(self) -> str:
+        """The suite's name."""
+        return str(self.manifest["suite"]["name"])
+
+    @property
+    def partial(self) -> bool:
+        """Whether runs that the suite asks for are missing."""
+        return not self.manifest["complete"]
+
+    @cached_property
+    def cells(self) -> list[CellResults]:
+        """The cells that have rows, in the suite's order."""
+        table, suite = self._table, self.manifest["suite"]
+        index = table.select(KEY).append_column("row", pa.array(np.arange(table.num_rows)))
+        groups = index.group_by(KEY, use_threads=False).aggregate([("row", "list")])
+        keys = zip(*(groups[name].to_pylist() for name in KEY), strict=True)
+        rows_of = dict(zip(keys, groups["row_list"], strict=True))
+        runs, cells = table["run"].to_numpy(), []
+        for entry, case in (
+            (suite["optimizers"][i], suite["problems"][j]) for i, j in suite["cells"]
+        ):
+            if (
+                found := rows_of.get((entry["label"], case["label"], case["dimension"]))
+            ) is not None:
+                rows = found.values.to_numpy()
+                rows = rows[runs[rows].argsort()]
+                # Slices, because `take` would copy the whole table for each cell.
+                spans = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+                parts = [table.slice(span[0], len(span)) for span in spans]
+                cells.append(CellResults(entry, case, pa.concat_tables(parts)))
+        return cells
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row for each run."""
+        tables = [cell.table.select(RUN_FIELDS.names) for cell in self.cells]
+        table = pa.concat_tables(tables) if tables else RUN_FIELDS.empty_table()
+        frame: pd.DataFrame = table.drop_columns("success").to_pandas()
+        success = table["success"].to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        defined = success if table["success"].null_count else success.astype(bool)
+        frame.insert(RUN_FIELDS.names.index("success"), "success", defined)
+        return frame.astype({"evaluations_to_success": float})
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Best-so-far values at each checkpoint and each first hit of a target.
+
+        A run that ends early keeps its last value up to the budget, so a median over runs is fair.
+        """
+        columns = [*KEY, "run", "evaluations", "best_value", "regret"]
+        frames = [_curve_rows(cell) for cell in self.cells] or [pd.DataFrame(columns=columns)]
+        return pd.concat(frames, ignore_index=True)
+
+    @property
+    def failures(self) -> int:
+        """How many runs ended in `error` or `timeout`."""
+        failed = pc.is_in(self._table["status"], pa.array(["error", "timeout"]))
+        return int(pc.sum(failed, min_count=0).as_py())
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return summarize(self.cells)
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each optimizer, problem and dimension, with Wilson 95% intervals."""
+        return self._summary.copy()
+
+    def ranking(self) -> pd.DataFrame:
+        """The optimizers by mean rank, over the problems that all of them ran."""
+        return rank_optimizers(self._summary)
+
+    def __repr__(self) -> str:
+        size = f"{self._table.num_rows:,} runs in {len(self.cells)} cells"
+        return f"<Results {self.name!r}: {size}{', partial' if self.partial else ''}>"

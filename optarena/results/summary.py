@@ -1,0 +1,81 @@
+"""The summary of each cell, and the ranking of optimizers across problems."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from optarena.protocols import Floats
+from optarena.results.cell import CellResults
+from optarena.store.table import KEY
+
+_Z = 1.959963984540054
+PRECISION = 1e-8
+"""COCO's last target. Regrets below it tie when optimizers are ranked."""
+
+_COUNTS = ["runs", "errors", "timeouts", "diverged", "skipped"]
+_FIGURES = [
+    *("success_rate", "success_low", "success_high", "median_regret", "median_value"),
+    *("median_evaluations_to_success", "mean_evaluations", "seconds"),
+]
+
+
+def wilson(successes: ArrayLike, runs: ArrayLike) -> tuple[Floats, Floats]:
+    """Wilson's 95% interval for a rate."""
+    k, n = np.asarray(successes, float), np.asarray(runs, float)
+    centre, half = k + _Z**2 / 2, _Z * np.sqrt(k * (n - k) / n + _Z**2 / 4)
+    low, high = (centre - half) / (n + _Z**2), (centre + half) / (n + _Z**2)
+    return np.where(k == 0, 0.0, low), np.where(k == n, 1.0, high)
+
+
+def _row(cell: CellResults) -> dict[str, Any]:
+    statuses = ("error", "timeout", "diverged", "skipped")
+    counts = [len(cell), *(int((cell.status == status).sum()) for status in statuses)]
+    row = dict(zip([*KEY, *_COUNTS], [*cell.key, *counts], strict=True))
+    if cell.skipped:
+        return row
+    scores, success = cell.scores, cell["success"]
+    row["median_value"] = np.median(np.where(np.isfinite(scores), cell["best_value"], np.inf))
+    row |= {"mean_evaluations": cell["evaluations"].mean(), "seconds": cell["seconds"].sum()}
+    if cell.case["known_value"]:
+        row["median_regret"] = np.median(scores)
+    if not np.isnan(success).all():
+        won = success == 1
+        row["success_rate"] = won.mean()
+        row["success_low"], row["success_high"] = map(float, wilson(won.sum(), len(cell)))
+        if won.any():
+            row["median_evaluations_to_success"] = np.median(cell["evaluations_to_success"][won])
+    return row
+
+
+def summarize(cells: Sequence[CellResults]) -> pd.DataFrame:
+    """A row for each cell. `rank` orders the optimizers on each problem."""
+    columns = [*KEY, "runs", *_FIGURES, *_COUNTS[1:]]
+    frame = pd.DataFrame([_row(cell) for cell in cells], columns=columns)
+    frame = frame.astype(dict.fromkeys(_FIGURES, float))
+    # By success rate; at 100%, by evaluations to success; otherwise by the median score.
+    score = frame["median_regret"].clip(lower=PRECISION).fillna(frame["median_value"])
+    speed = frame["median_evaluations_to_success"].fillna(np.inf)
+    order = pd.DataFrame(
+        {
+            "rate": -frame["success_rate"].fillna(0),
+            "score": score.where(frame["success_rate"] != 1, 0),
+            "speed": speed,
+        }
+    )
+    place = order.groupby(list(order.columns)).ngroup().where(score.notna())
+    frame.insert(len(KEY), "rank", place.groupby([frame["problem"], frame["dimension"]]).rank())
+    return frame
+
+
+def rank_optimizers(summary: pd.DataFrame) -> pd.DataFrame:
+    """Mean rank and success rate, best first, over the problems that all the optimizers ran."""
+    ran = summary.dropna(subset="rank")
+    entrants = ran.groupby(["problem", "dimension"])["optimizer"].transform("size")
+    shared = ran[entrants == ran["optimizer"].nunique()]
+    ranking = shared.groupby("optimizer", sort=False).agg(
+        mean_rank=("rank", "mean"), success_rate=("success_rate", "mean"), problems=("rank", "size")
+    )
+    return ranking.reset_index().sort_values(["mean_rank", "optimizer"], ignore_index=True)

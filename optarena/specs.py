@@ -1,0 +1,108 @@
+"""Light descriptions of what a plugin offers, and the hooks that return them.
+
+A plugin's entry-point module imports only this much, so listing never loads a heavy library.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+import pluggy
+
+API_VERSION = 1
+"""A plugin module states the version that it was written for as `OPTARENA_API`."""
+
+hookimpl = pluggy.HookimplMarker("optarena")
+_hookspec = pluggy.HookspecMarker("optarena")
+
+
+def install_command(extra: str) -> str:
+    """How to add one of optarena's extras."""
+    return f'pip install ".[{extra}]" (in the optarena checkout)'
+
+
+@cache
+def _importable(module: str) -> bool:
+    return find_spec(module) is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What an optimizer or problem requires. Runs whose problem lacks it are `skipped`."""
+
+    gradient: bool = False
+    bounds: bool = False
+    """Finite bounds on every coordinate."""
+    min_dimension: int = 1
+    max_dimension: int | None = None
+    modules: tuple[str, ...] = ()
+    """Top-level modules that must be importable."""
+    install: str = ""
+    """The command that provides `modules`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """A name, and where its code is."""
+
+    name: str
+    target: str
+    """The code, as `module:attribute`. It is imported only when it is used."""
+    summary: str = ""
+    citation: str = ""
+    needs: Needs = Needs()
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    """Keyword arguments that make the target this variant. Users cannot set them."""
+    refusal: str = ""
+    """Why the name cannot run at all, if that is so."""
+
+    @property
+    def unavailable(self) -> str:
+        """The reason that this cannot run here, or an empty string."""
+        if missing := [module for module in self.needs.modules if not _importable(module)]:
+            remedy = self.needs.install or f"pip install {' '.join(missing)}"
+            return self.refusal or f"needs {', '.join(missing)}: {remedy}"
+        return self.refusal
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimizerSpec(Spec):
+    """An optimizer: a function `f(run, **options)`, or a class built from its options."""
+
+    cost: float = 5e-6
+    """Rough seconds per evaluation. It sizes and orders tasks and enters no score."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProblemSpec(Spec):
+    """A problem: a class or factory that takes options and returns a `Problem`."""
+
+    dimensions: tuple[int, ...] = ()
+    """The only dimensions that it has. If empty, any that `needs` allows."""
+    shift: bool = False
+    """Whether the harness moves the optimum by default. The optimum must be known and global."""
+    cost: float = 0.0
+    """Rough seconds per evaluation, where that is more than a microsecond."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandSpec(Spec):
+    """A click command, named by its words: `train alphagrad`."""
+
+
+class Hooks:
+    """A plugin implements any of these, marked with `optarena.hookimpl`."""
+
+    @_hookspec
+    def optarena_optimizers(self) -> Sequence[OptimizerSpec] | None:
+        """The optimizers that the plugin offers."""
+
+    @_hookspec
+    def optarena_problems(self) -> Sequence[ProblemSpec] | None:
+        """The problems that the plugin offers."""
+
+    @_hookspec
+    def optarena_commands(self) -> Sequence[CommandSpec] | None:
+        """The commands that the plugin adds to the command line."""

@@ -1,0 +1,66 @@
+"""Turns the `name` of a suite's item into code: a plugin's, a user's file, or an object."""
+
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from optarena.errors import suggestion
+from optarena.registry import Catalog, S, is_pattern
+from optarena.suite.source import Place, Source
+from optarena.targets import Target
+
+
+@dataclass(frozen=True)
+class Named(Generic[S]):
+    """What a name refers to. `spec` is None for a user's own code."""
+
+    name: str
+    target: Target
+    spec: S | None = None
+    plugin: str = ""
+    by_pattern: bool = False
+
+
+def user_target(source: Source, place: Place, name: Any) -> Target:
+    """A user's code, checked to be there."""
+    if isinstance(name, str) and ":" in name:
+        target = Target(name, source.folder)
+        with source.blame(place):
+            code = target.load()
+    else:
+        code = getattr(name, "func", name)  # a functools.partial is named after its function
+        target = Target(getattr(code, "__name__", type(code).__name__), value=name)
+    if not callable(code) and not any(
+        hasattr(code, method) for method in ("minimize", "minimize_batch", "instances")
+    ):
+        remedy = 'name a function or class, as in "mine.py:name"'
+        raise source.error(place, f"is {name!r}; {remedy}")
+    return target
+
+
+def look_up(source: Source, place: Place, name: Any, catalog: Catalog[S]) -> list[Named[S]]:
+    """Everything that a name or glob refers to."""
+    if not isinstance(name, str) or ":" in name:
+        target = user_target(source, place, name)
+        return [Named(target.text, target)]
+    name = name.strip()
+    pattern = is_pattern(name) and name not in catalog.claims
+    names = dict.fromkeys(offer.spec.name for offer in catalog.offers(name)) if pattern else [name]
+    if not names:
+        remedy = suggestion(name, catalog.claims, f"see `optarena list-{catalog.kind}s`")
+        raise source.error(place, f"is {name!r}, which matches no {catalog.kind}; {remedy}")
+    with source.blame(place):
+        offers = [catalog.find(each) for each in names]
+    if all(offer.spec.unavailable for offer in offers):
+        raise source.error(
+            place, f"is {name!r}, which is unavailable: {offers[0].spec.unavailable}"
+        )
+    return [
+        Named(
+            offer.spec.name,
+            Target(offer.spec.target),
+            offer.spec,
+            f"{offer.plugin.distribution} {offer.plugin.version}",
+            pattern,
+        )
+        for offer in offers
+    ]

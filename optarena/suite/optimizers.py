@@ -1,0 +1,98 @@
+"""Resolves an item of `optimizers` into entries."""
+
+import inspect
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from optarena.errors import InputError, OptionError
+from optarena.options import check_options
+from optarena.plan import Case, Entry, plain
+from optarena.registry import registry
+from optarena.specs import OptimizerSpec
+from optarena.suite.names import Named, look_up
+from optarena.suite.schema import OptimizerModel
+from optarena.suite.source import Place, Source
+from optarena.targets import Recipe, is_lock_step
+
+MAX_GRID = 10_000
+
+
+def skip_reason(spec: OptimizerSpec | None, case: Case) -> str:
+    """Why an optimizer's declared needs rule a case out, or an empty string."""
+    if spec is None:
+        return ""
+    needs = spec.needs
+    if case.dimension < needs.min_dimension:
+        return f"needs at least {needs.min_dimension} dimensions"
+    if needs.max_dimension and case.dimension > needs.max_dimension:
+        return f"takes at most {needs.max_dimension} dimensions"
+    if needs.bounds and not np.isfinite([case.lower, case.upper]).all():
+        return "needs finite bounds"
+    return spec.unavailable
+
+
+def _check_shape(code: Any, recipe: Recipe, lock_step: bool) -> None:
+    optimizer = recipe.optimizer(code)
+    if not hasattr(optimizer, "minimize_batch" if lock_step else "minimize"):
+        raise InputError("it has no `minimize(run)` or `minimize_batch(batch)`; add one")
+    if inspect.isfunction(code) and not inspect.signature(code).parameters:
+        raise InputError("it takes no arguments; give it a first parameter `run`")
+
+
+@dataclass(frozen=True)
+class OptimizerItem:
+    """One item of `optimizers`, with what is needed to report its faults."""
+
+    source: Source
+    model: OptimizerModel
+    place: Place
+
+    def _recipe(self, named: Named[OptimizerSpec], choice: dict[str, Any]) -> tuple[Recipe, bool]:
+        fixed = named.spec.fixed if named.spec else {}
+        try:
+            code = named.target.load()
+            options = check_options(code, self.model.options | choice, fixed, self.source.folder)
+            recipe, lock_step = Recipe(named.target, options), is_lock_step(code)
+            _check_shape(code, recipe, lock_step)
+        except (Exception, SystemExit) as error:
+            in_grid = isinstance(error, OptionError) and error.option in choice
+            with self.source.blame(self.place, (*self.place, "grid" if in_grid else "options")):
+                raise
+        return recipe, lock_step
+
+    def _entry(self, named: Named[OptimizerSpec], choice: dict[str, Any]) -> Entry:
+        model, spec = self.model, named.spec
+        recipe, lock_step = Recipe(named.target), False
+        if not (spec and spec.unavailable):
+            recipe, lock_step = self._recipe(named, choice)
+        label = model.label or named.name
+        if model.label and named.by_pattern:
+            label = f"{label} {named.name}"
+        if choice:
+            label += f"({', '.join(f'{key}={plain(value)}' for key, value in choice.items())})"
+        return Entry(
+            label=label,
+            name=named.name,
+            recipe=recipe,
+            restart=model.restart,
+            lock_step=lock_step,
+            plugin=named.plugin,
+            cost=spec.cost if spec else OptimizerSpec.cost,
+        )
+
+    def entries(self) -> Iterator[tuple[Entry, OptimizerSpec | None]]:
+        """An entry for each optimizer that the name matches, at each point of the grid."""
+        grid, place = self.model.grid, (*self.place, "grid")
+        for key in grid.keys() & self.model.options.keys():
+            raise self.source.error((*place, key), "is in `options` too; keep one of the two")
+        if (size := math.prod(map(len, grid.values()))) > MAX_GRID:
+            raise self.source.error(place, f"has {size} points; use at most {MAX_GRID}")
+        name = self.model.name
+        for named in look_up(self.source, (*self.place, "name"), name, registry().optimizers):
+            for values in itertools.product(*grid.values()):
+                yield self._entry(named, dict(zip(grid, values, strict=True))), named.spec

@@ -1,0 +1,88 @@
+"""Pairs a suite's optimizers with its problems."""
+
+from collections.abc import Iterator
+
+from optarena.errors import suggestion
+from optarena.plan import Case, Cell, Floor, Plan
+from optarena.registry import matches
+from optarena.suite.optimizers import OptimizerItem, skip_reason
+from optarena.suite.problems import ProblemItem
+from optarena.suite.schema import MAX_RUNS, SuiteModel, validate
+from optarena.suite.source import Source, SuiteLike, read_source
+
+
+def _cases(source: Source, suite: SuiteModel) -> list[Case]:
+    cases: dict[tuple[str, int], Case] = {}
+    for index, model in enumerate(suite.problems):
+        for case in ProblemItem(source, suite, model, ("problems", index)).cases():
+            if cases.setdefault((case.label, case.dimension), case) is not case:
+                repeated = f"repeats the label {case.label!r} in dimension {case.dimension}"
+                raise source.error(("problems", index), f"{repeated}; give it another `label`")
+    return list(cases.values())
+
+
+def _chosen(item: OptimizerItem, cases: list[Case]) -> list[Case]:
+    """The cases that an entry's `only` names: by label, or failing that by problem name."""
+    chosen: set[Case] = set()
+    for pattern in item.model.only or ["*"]:
+        found = [case for case in cases if matches(case.label, pattern)]
+        found = found or [case for case in cases if matches(case.name, pattern)]
+        if not found:
+            remedy = suggestion(pattern, (case.label for case in cases))
+            complaint = f"has {pattern!r}, which is no problem of this suite; {remedy}"
+            raise item.source.error((*item.place, "only"), complaint)
+        chosen.update(found)
+    return [case for case in cases if case in chosen]
+
+
+def _cells(source: Source, suite: SuiteModel, cases: list[Case]) -> list[Cell]:
+    cells: dict[tuple[str, str, int], Cell] = {}
+    runs = 0
+    for index, model in enumerate(suite.optimizers):
+        item = OptimizerItem(source, model, ("optimizers", index))
+        chosen = _chosen(item, cases)
+        for entry, spec in item.entries():
+            if (runs := runs + sum(case.runs for case in chosen)) > MAX_RUNS:
+                raise source.error(item.place, f"takes the suite past {MAX_RUNS:,} runs; split it")
+            for case in chosen:
+                cell = Cell(entry, case, skip_reason(spec, case))
+                if cells.setdefault(cell.key, cell) is not cell:
+                    repeated = f"repeats the label {entry.label!r}"
+                    raise source.error(item.place, f"{repeated}; give it another `label`")
+    return list(cells.values())
+
+
+def _floors(source: Source, suite: SuiteModel, cells: list[Cell]) -> Iterator[Floor]:
+    for index, floor in enumerate(suite.floors):
+        covered = [
+            cell
+            for cell in cells
+            if matches(cell.entry.label, floor.optimizer)
+            and matches(cell.case.label, floor.problem)
+            and cell.case.dimension in (floor.dimension or [cell.case.dimension])
+        ]
+        if not covered:
+            remedy = "use the labels and dimensions of this suite"
+            raise source.error(("floors", index), f"covers no optimizer and problem; {remedy}")
+        for cell in covered:
+            if not cell.case.judged:
+                undefined = f"covers {cell.case.label}, where success is undefined"
+                raise source.error(
+                    ("floors", index), f"{undefined}; give it `success: {{value: V}}`"
+                )
+            yield Floor(*cell.key, floor.success)
+
+
+def plan_suite(suite: SuiteLike) -> Plan:
+    """Read, check and resolve a suite. Raises `InputError` for any fault, having run nothing."""
+    source = read_source(suite)
+    model = validate(source)
+    cells = _cells(source, model, _cases(source, model))
+    return Plan(
+        name=model.name or (source.file.stem if source.file else "suite"),
+        cells=cells,
+        timeout=model.timeout,
+        floors=list(_floors(source, model, cells)),
+        file=source.file,
+        suite=source.data,
+    )

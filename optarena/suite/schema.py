@@ -1,0 +1,157 @@
+"""The keys of a suite file, and their types and ranges."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from optarena.errors import suggestion
+from optarena.options import complaint
+from optarena.plan import Rule
+from optarena.suite.source import Source
+from optarena.suite.values import (
+    Box,
+    Budget,
+    GradientCost,
+    InstanceList,
+    PerDimension,
+    Point,
+    Text,
+    Whole,
+    listed,
+)
+
+MAX_DIMENSION = 10_000
+MAX_RUNS = 10**8
+
+T = TypeVar("T")
+Several = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
+Runs = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
+Dimension = Annotated[Whole, Field(ge=1, le=MAX_DIMENSION)]
+Label = Annotated[Text, Field(min_length=1)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class SuccessModel(_Model):
+    """The `success` key."""
+
+    regret: Annotated[float, Field(ge=0)] | None = None
+    value: float | None = None
+    distance: Annotated[float, Field(ge=0)] | None = None
+    judge: Literal["best", "iterate"] | None = None
+
+    @model_validator(mode="after")
+    def _one_measure(self) -> Self:
+        if [self.regret, self.value, self.distance].count(None) < 2:
+            raise ValueError("give only one of regret, value and distance")
+        return self
+
+    def over(self, rule: Rule) -> Rule:
+        """This rule, with what it leaves unsaid taken from another."""
+        judge = self.judge or rule.judge
+        for measure in ("regret", "value", "distance"):
+            if (threshold := getattr(self, measure)) is not None:
+                return Rule(measure, threshold, judge)
+        return Rule(rule.measure, rule.threshold, judge)
+
+
+class _EntryModel(_Model):
+    name: Any
+    label: Label | None = None
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping) else {"name": value}
+
+
+class OptimizerModel(_EntryModel):
+    """An item of `optimizers`."""
+
+    grid: dict[str, Several[Any]] = {}
+    restart: bool = False
+    only: Several[Text] | None = None
+
+
+class ProblemModel(_EntryModel):
+    """An item of `problems`."""
+
+    dimension: Several[Dimension] | None = None
+    bounds: Box = None
+    start: Box = None
+    x0: Point = None
+    outside: Literal["clip", "fail"] = "clip"
+    shift: bool | None = None
+    rotate: bool = False
+    noise: Annotated[float, Field(ge=0)] = 0.0
+    instances: InstanceList = ()
+    budget: Budget | None = None
+    runs: Runs | None = None
+    success: SuccessModel = SuccessModel.model_construct()
+    stop_at_success: bool | None = None
+    gradient: Any = None
+    vectorized: bool = False
+    optimum_value: float | None = None
+    optimum_x: Point = None
+
+
+class FloorModel(_Model):
+    """An item of `floors`. The labels may be globs."""
+
+    optimizer: Text = "*"
+    problem: Text = "*"
+    dimension: Several[Dimension] | None = None
+    success: Annotated[float, Field(ge=0, le=1)]
+
+
+class SuiteModel(_Model):
+    """A whole suite."""
+
+    name: Label | None = None
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    runs: Runs = 100
+    budget: Budget = PerDimension(100, 1)
+    gradient_cost: GradientCost = PerDimension(0)
+    success: SuccessModel = SuccessModel.model_construct()
+    stop_at_success: bool = False
+    timeout: Annotated[float, Field(gt=0)] | None = None
+    optimizers: Several[OptimizerModel]
+    problems: Several[ProblemModel]
+    floors: Annotated[list[FloorModel], BeforeValidator(listed)] = []
+
+
+_MODELS: dict[str, type[_Model]] = {
+    "optimizers": OptimizerModel,
+    "problems": ProblemModel,
+    "floors": FloorModel,
+    "success": SuccessModel,
+}
+
+
+def validate(source: Source) -> SuiteModel:
+    """Check a suite's keys and values, and report the first fault with its place."""
+    if not isinstance(source.data, dict):
+        raise source.error((), "must be a mapping with the keys `optimizers` and `problems`")
+    try:
+        return SuiteModel.model_validate(source.data)
+    except ValidationError as errors:
+        # A misspelt key comes first, because it explains a missing one.
+        error = min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")
+    place = error["loc"]
+    if error["type"] == "missing":
+        raise source.error(place, "is missing; add it")
+    if error["type"] == "too_short":
+        raise source.error(place, "is empty; give at least one")
+    if error["type"] in ("model_type", "dict_type"):
+        raise source.error(place, f"is {error['input']!r}; use a mapping such as {{key: value}}")
+    if error["type"] != "extra_forbidden":
+        raise source.error(place, complaint(error))
+    model = next((_MODELS[s] for s in reversed(place[:-1]) if isinstance(s, str)), SuiteModel)
+    keys = ", ".join(model.model_fields)
+    under = ", or put it under `options`" if issubclass(model, _EntryModel) else ""
+    remedy = suggestion(str(place[-1]), model.model_fields, f"use one of {keys}{under}")
+    raise source.error(place, f"is not a known key; {remedy}")

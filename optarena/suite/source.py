@@ -1,0 +1,84 @@
+"""A suite's raw data, and where in its file each value stands."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from optarena.errors import InputError, OptionError
+
+SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+Place: TypeAlias = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A suite before validation."""
+
+    data: Any
+    file: Path | None = None
+    root: Node | None = None
+
+    @property
+    def folder(self) -> Path:
+        """Where the suite's relative paths start."""
+        return self.file.absolute().parent if self.file else Path.cwd()
+
+    def _line(self, place: Place) -> int:
+        node, line = self.root, 0
+        for step in place:
+            if isinstance(node, MappingNode) and isinstance(step, str):
+                for key, value in node.value:
+                    if key.value == step:
+                        node, line = value, key.start_mark.line
+                        break
+            elif isinstance(node, SequenceNode) and isinstance(step, int):
+                node = node.value[step]
+                line = node.start_mark.line
+        return line + 1
+
+    def error(self, place: Place, complaint: str) -> InputError:
+        """An error of the form `suite.yaml:14: optimizers[2].name <complaint>`."""
+        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
+        where = f"{self.file}:{self._line(place)}: " if self.file else ""
+        return InputError(f"{where}{path.removeprefix('.') or 'the suite'} {complaint}")
+
+    @contextmanager
+    def blame(self, place: Place, options: Place | None = None) -> Iterator[None]:
+        """Report whatever a plugin's or user's code raises as a fault at this place."""
+        try:
+            yield
+        except OptionError as error:
+            raise self.error((*(options or place), error.option), error.complaint) from error
+        except InputError as error:
+            raise self.error(place, f"is refused: {error}") from error
+        except (Exception, SystemExit) as error:
+            raise self.error(place, f"cannot be used: {type(error).__name__}: {error}") from error
+
+
+def read_source(suite: SuiteLike) -> Source:
+    """Parse a suite file, or wrap a dict."""
+    if isinstance(suite, Mapping):
+        return Source(dict(suite))
+    file = Path(suite)
+    try:
+        text = file.read_bytes()
+    except OSError as error:
+        remedy = "give the path of a suite file, or write one with `optarena init`"
+        raise InputError(f"{file}: {error.strerror}; {remedy}") from None
+    try:
+        root = YAML(typ="safe", pure=True).compose(text)
+        return Source(YAML(typ="safe", pure=True).load(text), file, root)
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        remedy = "keep one of the two" if isinstance(error, DuplicateKeyError) else "fix the YAML"
+        raise InputError(f"{file}:{line}: {error.problem}; {remedy}") from None
+    except YAMLError as error:
+        raise InputError(f"{file}: {error}; save it as UTF-8 text") from None
