@@ -1,0 +1,1 @@
+"""What the learned optimizers share: weights files, training plumbing and generated functions."""
