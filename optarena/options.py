@@ -85,10 +85,13 @@ def options_of(code: Any, fixed: Collection[str] = (), *, takes_run: bool = True
 def _validate(option: Option, value: Any, folder: Path) -> Any:
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     try:  # inside a tuple, because pydantic takes no config for a bare model or dataclass
-        (value,) = TypeAdapter(tuple[option.annotation], config=config).validate_python((value,))  # type: ignore[name-defined]
+        adapter = TypeAdapter(tuple[option.annotation], config=config)  # type: ignore[name-defined]
+        (converted,) = adapter.validate_python((value,))
     except ValidationError as error:
         raise OptionError(option.name, complaint(error.errors()[0])) from None
-    return folder / value.expanduser() if isinstance(value, Path) else value
+    if isinstance(value, bool) and type(converted) in (int, float):
+        raise OptionError(option.name, f"is {value}; use a number")
+    return folder / converted.expanduser() if isinstance(converted, Path) else converted
 
 
 def check_options(

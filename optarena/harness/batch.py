@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optarena.compiled import Step
-from optarena.errors import RunEnded
 from optarena.harness.books import LIVE, RETURNED, SPENT
 from optarena.harness.meter import Meter
+from optarena.harness.stopping import end_run
 from optarena.harness.streams import Streams
 from optarena.harness.values import as_points
 from optarena.harness.view import View
@@ -60,7 +60,7 @@ class Batch(View):
         self, x: ArrayLike, where: ArrayLike | None, population: bool
     ) -> tuple[Ints, Floats]:
         if not self._meter.live.any():
-            raise RunEnded
+            end_run(self._meter)
         points = as_points(x, self.dimension, (self.size,), population)
         rows = self._select(where)
         return rows, points if where is None else points[rows]

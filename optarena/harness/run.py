@@ -6,10 +6,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optarena.errors import RunEnded
 from optarena.harness.bench import kernels
 from optarena.harness.books import LIVE, SPENT
 from optarena.harness.meter import Meter
+from optarena.harness.stopping import end_run
 from optarena.harness.values import as_number, as_points
 from optarena.harness.view import View
 from optarena.protocols import Floats
@@ -46,7 +46,7 @@ class Run(View):
         return self.budget - meter.evaluations.item(row) if meter.states.item(row) == LIVE else 0
 
     def _end(self) -> NoReturn:
-        raise RunEnded
+        end_run(self._meter)
 
     def _check(self) -> None:
         """End the loop if the last request was cut short or failed."""

@@ -4,7 +4,7 @@ import inspect
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from optarena.specs import OptimizerSpec
 from optarena.suite.names import Named, look_up
 from optarena.suite.schema import OptimizerModel
 from optarena.suite.source import Place, Source
-from optarena.targets import Recipe, is_lock_step
+from optarena.targets import Recipe, Target, is_lock_step
 
 MAX_GRID = 10_000
 
@@ -34,6 +34,18 @@ def skip_reason(spec: OptimizerSpec | None, case: Case) -> str:
     if needs.bounds and not np.isfinite([case.lower, case.upper]).all():
         return "needs finite bounds"
     return spec.unavailable
+
+
+def _adapted(named: Named[OptimizerSpec]) -> Named[OptimizerSpec]:
+    """A user's class, behind the plugin that adapts its base class if there is one."""
+    if named.spec is not None or not inspect.isclass(code := named.target.load()):
+        return named
+    bases = {f"{base.__module__}.{base.__qualname__}" for base in code.__mro__}
+    for offer in registry().optimizers.offers():
+        if offer.spec.adapts in bases:
+            spec = replace(offer.spec, fixed={**offer.spec.fixed, "wrapped": named.target})
+            return Named(named.name, Target(spec.target), spec)
+    return named
 
 
 def _check_shape(code: Any, recipe: Recipe, lock_step: bool) -> None:
@@ -93,6 +105,7 @@ class OptimizerItem:
         if (size := math.prod(map(len, grid.values()))) > MAX_GRID:
             raise self.source.error(place, f"has {size} points; use at most {MAX_GRID}")
         name = self.model.name
-        for named in look_up(self.source, (*self.place, "name"), name, registry().optimizers):
+        found = look_up(self.source, (*self.place, "name"), name, registry().optimizers)
+        for named in map(_adapted, found):
             for values in itertools.product(*grid.values()):
                 yield self._entry(named, dict(zip(grid, values, strict=True))), named.spec

@@ -1,6 +1,7 @@
 """Pairs a suite's optimizers with its problems."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from optarena.errors import suggestion
 from optarena.plan import Case, Cell, Floor, Plan
@@ -71,6 +72,14 @@ def _floors(source: Source, suite: SuiteModel, cells: list[Cell]) -> Iterator[Fl
                     ("floors", index), f"{undefined}; give it `success: {{value: V}}`"
                 )
             yield Floor(*cell.key, floor.success)
+
+
+def plan_cases(suite: SuiteLike) -> list[Case]:
+    """A suite's problems alone, for training. Its optimizers may be absent or not yet exist."""
+    source = read_source(suite)
+    if isinstance(source.data, dict):
+        source = replace(source, data=source.data | {"optimizers": "unused"})
+    return _cases(source, validate(source))
 
 
 def plan_suite(suite: SuiteLike) -> Plan:

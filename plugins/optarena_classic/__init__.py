@@ -21,7 +21,7 @@ def optarena_optimizers() -> list[OptimizerSpec]:
         *(
             OptimizerSpec(
                 name=name,
-                target="optarena_classic.barzilai_borwein:BarzilaiBorwein",
+                target="optarena_classic.descent:BarzilaiBorwein",
                 fixed={"long": size == "long"},
                 summary=f"Gradient descent with Barzilai and Borwein's {size} step",
                 citation="Barzilai and Borwein (1988), Two-point step size gradient methods",
@@ -32,7 +32,7 @@ def optarena_optimizers() -> list[OptimizerSpec]:
         ),
         OptimizerSpec(
             name="armijo",
-            target="optarena_classic.armijo:Armijo",
+            target="optarena_classic.descent:Armijo",
             summary="Steepest descent with Armijo backtracking",
             citation="Armijo (1966), Minimization of functions having Lipschitz continuous"
             " first partial derivatives",
@@ -41,7 +41,7 @@ def optarena_optimizers() -> list[OptimizerSpec]:
         ),
         OptimizerSpec(
             name="bfgs",
-            target="optarena_classic.bfgs:BFGS",
+            target="optarena_classic.descent:BFGS",
             summary="BFGS with a strong Wolfe line search",
             citation="Nocedal and Wright (2006), Numerical optimization, Algorithm 6.1",
             needs=_GRADIENT,

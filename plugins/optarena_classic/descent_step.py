@@ -1,0 +1,298 @@
+"""One round of a descent method: judge the trial point, then search on or take a new direction.
+
+Equation numbers are those of Nocedal and Wright (2006). Trials lie on the projected path
+clip(x + t d), so a search slides along a bound. `i` is always the slot.
+"""
+
+import math
+from typing import NamedTuple
+
+from optarena.compiled import Slots, inline, kernel
+from optarena.protocols import Floats
+
+FIXED, GROWING, LONG_STEP, SHORT_STEP, QUASI_NEWTON = range(5)
+NO_SEARCH, BACKTRACKING, WOLFE = range(3)
+
+# A slot's vectors: the iterate, its gradient, the direction, the last changes in both, and H y.
+X, G, D, S, Y, HY, VECTORS = range(7)
+# Its scalars. LOW and HIGH each start a (step size, value, slope) triple; HISTORY runs to the end.
+ITERATION, VALUE, SLOPE, T, TRIALS, DEFERRED, SCALE, LOW = range(8)
+HIGH, HISTORY = LOW + 3, LOW + 6
+
+_ACCEPT, _RETRY, _GIVE_UP = range(3)
+_ROUNDING = 2.0**-52
+_PATIENCE = 10
+"""Trials after which a search relaxes its curvature test, which a kink may never pass."""
+
+
+class Method(NamedTuple):
+    """A descent method's settings, all held as floats."""
+
+    direction: float
+    search: float
+    first_step: float = 1.0
+    c1: float = 1e-4
+    shrink: float = 0.0
+    """Zero to interpolate."""
+    c2: float = 0.9
+    memory: float = 1.0
+    defer_gradient: float = 0.0
+
+
+@inline
+def _dot(v: Floats, a: int, b: int, i: int) -> float:
+    total = 0.0
+    for j in range(v.shape[2]):
+        total += v[a, i, j] * v[b, i, j]
+    return total
+
+
+@inline
+def _blocked(slots: Slots, i: int, j: int, push: float) -> bool:
+    x = slots.vectors[X, i, j]
+    return bool((x <= slots.lower[j]) & (push < 0) | (x >= slots.upper[j]) & (push > 0))
+
+
+# Line searches.
+
+
+@inline
+def _interpolate(state: Floats, i: int, cubic: bool) -> float:
+    """The least point of a fit between LOW and HIGH, kept away from both (3.58, 3.59)."""
+    width = state[i, HIGH] - state[i, LOW]
+    rise = state[i, HIGH + 1] - state[i, LOW + 1]
+    near, far = state[i, LOW + 2] * width, state[i, HIGH + 2] * width
+    share = -near / (2 * (rise - near))
+    d1 = near + far - 3 * rise
+    if cubic and d1 * d1 >= near * far:
+        d2 = math.sqrt(d1 * d1 - near * far)
+        share = 1 - (far + d2 - d1) / (far - near + 2 * d2)
+    share = min(share, 0.9 if cubic else 0.5) if share > 0.1 else 0.1
+    return float(state[i, LOW] + share * width)
+
+
+@inline
+def _mark(state: Floats, i: int, end: int, t: float, value: float, slope: float) -> None:
+    state[i, end], state[i, end + 1], state[i, end + 2] = t, value, slope
+
+
+@inline
+def _search(slots: Slots, i: int, method: Method) -> int:
+    """Judge the trial point, and set the next step size if there is to be another."""
+    state, v, value = slots.scalars, slots.vectors, slots.value[i]
+    t, trials = state[i, T], state[i, TRIALS]
+    predicted = slope = 0.0
+    for j in range(v.shape[2]):
+        x = slots.point[i, j]
+        predicted += v[G, i, j] * (x - v[X, i, j])
+        slope += slots.gradient[i, j] * v[D, i, j] if x == slots.x[i, j] else 0.0
+    reference = state[i, VALUE]
+    if value > reference + method.c1 * predicted:
+        for k in range(HISTORY, state.shape[1]):
+            reference = max(reference, state[i, k])
+    decreased = -math.inf < value < reference and value <= reference + method.c1 * predicted  # 3.4
+    if decreased and method.search == BACKTRACKING:
+        return _ACCEPT
+    if decreased and value < state[i, LOW + 1] and abs(slope) < math.inf:
+        flat = -method.c2 * state[i, SLOPE]
+        if abs(slope) <= flat or trials >= _PATIENCE * (1 if slope > 0 else 2):  # 3.7b
+            return _ACCEPT
+        if slope * (state[i, HIGH] - state[i, LOW]) >= 0:
+            _mark(state, i, HIGH, state[i, LOW], state[i, LOW + 1], state[i, LOW + 2])
+        _mark(state, i, LOW, t, value, slope)
+    elif state[i, LOW] > 0 and trials >= 2 * _PATIENCE:
+        state[i, T], state[i, DEFERRED] = state[i, LOW], 1  # settle for the best trial
+        return _RETRY
+    elif value < math.inf and abs(predicted) <= _ROUNDING * abs(state[i, VALUE]):
+        return _GIVE_UP
+    else:
+        _mark(state, i, HIGH, t, value, slope)
+    if method.shrink > 0:
+        state[i, T] = t * method.shrink
+    elif state[i, HIGH] == math.inf:
+        state[i, T] = 4 * t
+    else:
+        state[i, T] = _interpolate(state, i, method.search == WOLFE)
+    state[i, TRIALS] += 1
+    return _RETRY
+
+
+# Directions.
+
+
+@inline
+def _step_size(slots: Slots, i: int, method: Method) -> float:
+    """The step size that a search along the gradient starts from."""
+    v, last = slots.vectors, float(slots.scalars[i, T])
+    if method.direction == FIXED or slots.scalars[i, ITERATION] == 1:
+        return method.first_step
+    if method.direction == GROWING:
+        return last / method.shrink
+    ss, sy, yy = _dot(v, S, S, i), _dot(v, S, Y, i), _dot(v, Y, Y, i)
+    if method.search != NO_SEARCH and not sy > 0:
+        return math.sqrt(ss / yy) if yy > 0 else 10 * last
+    return ss / sy if method.direction == LONG_STEP else sy / yy
+
+
+@inline
+def _update_inverse_hessian(slots: Slots, i: int, method: Method) -> None:
+    """The BFGS update (6.17). SCALE is zero until H holds any curvature."""
+    v, h, state, size = slots.vectors, slots.matrices, slots.scalars, slots.vectors.shape[2]
+    for j in range(size):
+        if h[i, j, j] == 0:
+            v[Y, i, j] = 0.0
+    sy = _dot(v, S, Y, i)
+    if method.search != NO_SEARCH:
+        if not sy > 0:
+            return
+        scale = sy / _dot(v, Y, Y, i)
+        if state[i, SCALE] == 0:
+            for j in range(size):
+                h[i, j, j] *= scale  # 6.20
+        state[i, SCALE] = scale
+    _multiply(h, v, Y, HY, i, 1.0)
+    rho, yhy = 1 / sy, _dot(v, Y, HY, i)
+    # The update is slow to enlarge an H that is too small (Al-Baali, 1998).
+    grow = max(sy / yhy, 1.0) if method.search != NO_SEARCH else 1.0
+    half = (1 + rho * grow * yhy) / 2
+    for j in range(size):
+        v[HY, i, j] = rho * (half * v[S, i, j] - grow * v[HY, i, j])
+    for k in range(size):
+        s, w = v[S, i, k], v[HY, i, k]
+        for j in range(size):
+            h[i, k, j] = grow * h[i, k, j] + (s * v[HY, i, j] + w * v[S, i, j])
+
+
+@inline
+def _multiply(h: Floats, v: Floats, source: int, to: int, i: int, sign: float) -> None:
+    """A symmetric matrix times a vector, as a sum of rows so that the loop vectorizes."""
+    for j in range(v.shape[2]):
+        v[to, i, j] = 0.0
+    for k in range(v.shape[2]):
+        weight = sign * v[source, i, k]
+        for j in range(v.shape[2]):
+            v[to, i, j] += weight * h[i, k, j]
+
+
+@inline
+def _eliminate(slots: Slots, i: int, fixed: int) -> None:
+    """Take a coordinate out of H by its Schur complement, which leaves its row zero."""
+    v, h, size = slots.vectors, slots.matrices, slots.vectors.shape[2]
+    root = math.sqrt(abs(h[i, fixed, fixed]))
+    for j in range(size):
+        v[HY, i, j] = h[i, fixed, j] / root
+    for k in range(size):
+        for j in range(size):
+            h[i, k, j] -= v[HY, i, k] * v[HY, i, j]
+    for j in range(size):
+        h[i, fixed, j] = h[i, j, fixed] = 0.0
+
+
+@inline
+def _quasi_newton(slots: Slots, i: int) -> None:
+    """The direction -H g, over the coordinates that are free to move along it."""
+    v, h, size = slots.vectors, slots.matrices, slots.vectors.shape[2]
+    for j in range(size):
+        if not _blocked(slots, i, j, -v[G, i, j]):
+            if h[i, j, j] == 0:
+                h[i, j, j] = slots.scalars[i, SCALE] or 1.0
+        elif h[i, j, j] != 0:
+            _eliminate(slots, i, j)
+    settled = False
+    while not settled:
+        _multiply(h, v, G, D, i, -1.0)
+        settled = True
+        for j in range(size):
+            if _blocked(slots, i, j, v[D, i, j]) and h[i, j, j] != 0:
+                _eliminate(slots, i, j)
+                settled = False
+
+
+@inline
+def _forget(slots: Slots, i: int) -> None:
+    slots.scalars[i, SCALE] = 0.0
+    for k in range(slots.matrices.shape[1]):
+        for j in range(slots.matrices.shape[1]):
+            slots.matrices[i, k, j] = 0.0
+
+
+@inline
+def _aim(slots: Slots, i: int, method: Method) -> None:
+    """Choose a direction and open a search along it."""
+    v, state = slots.vectors, slots.scalars
+    if method.direction == QUASI_NEWTON:
+        _quasi_newton(slots, i)
+        slope, t = _dot(v, G, D, i), 1.0
+        if method.search != NO_SEARCH and state[i, SCALE] == 0:
+            t = 1 / math.sqrt(-slope)  # a step of length one
+    else:
+        for j in range(v.shape[2]):
+            v[D, i, j] = 0.0 if _blocked(slots, i, j, -v[G, i, j]) else -v[G, i, j]
+        slope, t = _dot(v, G, D, i), _step_size(slots, i, method)
+    state[i, T], state[i, SLOPE], state[i, TRIALS] = t, slope, 0
+    _mark(state, i, LOW, 0.0, state[i, VALUE], slope)
+    state[i, HIGH] = math.inf
+
+
+@inline
+def _accept(slots: Slots, i: int, method: Method) -> None:
+    """Make the evaluated point the iterate."""
+    v, state = slots.vectors, slots.scalars
+    for j in range(v.shape[2]):
+        x, g = slots.point[i, j], slots.gradient[i, j]
+        held = (x == v[X, i, j]) & ((x == slots.lower[j]) | (x == slots.upper[j]))
+        v[S, i, j], v[Y, i, j] = x - v[X, i, j], 0.0 if held else g - v[G, i, j]
+        v[X, i, j], v[G, i, j] = x, g
+    state[i, VALUE], state[i, DEFERRED] = slots.value[i], 0
+    for k in range(state.shape[1] - 1, HISTORY, -1):
+        state[i, k] = state[i, k - 1] if state[i, ITERATION] else slots.value[i]
+    state[i, HISTORY] = slots.value[i]
+    if method.direction == QUASI_NEWTON and state[i, ITERATION]:
+        _update_inverse_hessian(slots, i, method)
+    state[i, ITERATION] += 1
+
+
+@inline
+def _propose(slots: Slots, i: int) -> bool:
+    """Write the next trial point. False if it is not finite, or no different from the iterate."""
+    v, t = slots.vectors, slots.scalars[i, T]
+    finite, different = True, False
+    for j in range(v.shape[2]):
+        slots.x[i, j] = x = v[X, i, j] + t * v[D, i, j]
+        finite &= abs(x) < math.inf
+        different |= x != v[X, i, j]
+    return bool(finite and different)
+
+
+@kernel
+def step(slots: Slots, count: int, options: Floats) -> None:
+    """Advance each slot by one evaluation."""
+    o, state = options, slots.scalars
+    method = Method(o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7])
+    guarded = method.search != NO_SEARCH
+    defers = method.defer_gradient > 0 and method.search == BACKTRACKING
+    for i in range(count):
+        verdict = _ACCEPT
+        if guarded and state[i, ITERATION] and not state[i, DEFERRED]:
+            verdict = _search(slots, i, method)
+        if verdict == _ACCEPT and not slots.wants_gradient[i]:
+            # The same point again, now with its gradient.
+            slots.moved[i] = slots.wants_gradient[i] = state[i, DEFERRED] = True
+            continue
+        if verdict == _ACCEPT:
+            slots.moved[i] = True
+            _accept(slots, i, method)
+        while True:
+            if verdict != _GIVE_UP:
+                if verdict == _ACCEPT:
+                    _aim(slots, i, method)
+                descends = state[i, SLOPE] < 0 and abs(state[i, VALUE]) < math.inf
+                if (descends or not guarded) and _propose(slots, i):
+                    break
+            if state[i, SCALE] == 0:
+                slots.finished[i] = True
+                break
+            _forget(slots, i)  # a poor model may be all that stalls BFGS
+            verdict, state[i, DEFERRED] = _ACCEPT, 0
+        usually_accepted = state[i, TRIALS] == 0 and method.shrink == 0
+        slots.wants_gradient[i] = usually_accepted or not defers
