@@ -7,6 +7,7 @@ from optarena.errors import InputError, OptionError, RunEnded, Skip
 from optarena.specs import API_VERSION, CommandSpec, Needs, OptimizerSpec, ProblemSpec, hookimpl
 
 if TYPE_CHECKING:
+    from optarena.ask_tell import from_ask_tell
     from optarena.harness.batch import Batch
     from optarena.harness.run import Run
     from optarena.protocols import (
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that listing plugins loads no heavy library.
 _LAZY = {
+    "ask_tell": ["from_ask_tell"],
     "harness.batch": ["Batch"],
     "harness.run": ["Run"],
     "protocols": [
@@ -59,6 +61,7 @@ __all__ = [
     "Run",
     "RunEnded",
     "Skip",
+    "from_ask_tell",
     "hookimpl",
     "load",
     "minimize",
@@ -71,7 +74,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             globals()[name] = value = getattr(import_module(f"optarena.{module}"), name)
             return value
-    if name in ("analysis", "compiled", "gate", "report", "testing"):
+    if name in ("analysis", "compiled", "export", "gate", "report", "testing"):
         return import_module(f"optarena.{name}")
     raise AttributeError(f"module 'optarena' has no attribute {name!r}")
 

@@ -64,6 +64,7 @@ def _annotation(parameter: inspect.Parameter, code: Any) -> Any:
     if parameter.annotation is REQUIRED:
         return Any
     if isinstance(parameter.annotation, str):
+        code = inspect.unwrap(getattr(code, "func", code))
         module = sys.modules.get(getattr(code, "__module__", ""))
         try:
             return eval(parameter.annotation, getattr(code, "__globals__", vars(module or sys)))

@@ -35,7 +35,7 @@ class Armijo:
     shrink: Annotated[
         float, Field(gt=0, lt=1, description="What a rejected step size is multiplied by.")
     ] = 0.5
-    c: _Decrease = 1e-4
+    c: _Decrease = 0.1
     adaptive: Annotated[
         bool,
         Field(description="Start each search one notch above the last step, not at `first_step`."),

@@ -20,7 +20,7 @@ def bowl_gradient(x):
     return x * [1, 3]
 
 
-@pytest.mark.parametrize("options", [{}, {"lr": 0.05, "beta1": 0.5, "beta2": 0.9, "eps": 1e-3}])
+@pytest.mark.parametrize("options", [{}, {"lr": 0.02, "beta1": 0.8, "beta2": 0.99, "eps": 1e-3}])
 def test_adam_matches_torch(options):
     import torch
 
