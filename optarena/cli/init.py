@@ -11,11 +11,15 @@ _PACKAGE = Path(__file__).parents[1]
 _FOLDER = _PACKAGE / "suites" if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent / "suites"
 
 
-@click.command()
+def _suites() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(_FOLDER.glob("*.yaml"))}
+
+
+@click.command(epilog="\n  ".join(["\b\nThe bundled suites:", *_suites()]))
 @click.argument("bundled_suite", default="quickstart")
 def init(bundled_suite: str) -> None:
     """Write BUNDLED_SUITE, by default the quickstart, to ./suite.yaml."""
-    suites = {file.stem: file for file in sorted(_FOLDER.glob("*.yaml"))}
+    suites = _suites()
     name = bundled_suite.casefold().removesuffix(".yaml")
     if name not in suites:
         raise InputError(f"{bundled_suite!r} is not a bundled suite; {suggestion(name, suites)}")

@@ -14,6 +14,11 @@ from optarena.registry import Catalog, Offer, is_pattern, registry
 _FOLD_ABOVE = 12
 
 
+def family(name: str) -> str:
+    """What comes before a name's first dot; empty if it has none."""
+    return name.partition(".")[0] if "." in name else ""
+
+
 def _describe(catalog: Catalog[Any], offer: Offer[Any]) -> dict[str, Any]:
     reason = catalog.conflict(offer.spec.name) or offer.spec.unavailable
     return {
@@ -28,21 +33,17 @@ def _describe(catalog: Catalog[Any], offer: Offer[Any]) -> dict[str, Any]:
 
 def _lines(items: list[dict[str, Any]], kind: str, fold: bool) -> list[tuple[str, str]]:
     lines = []
-    for family, group in groupby(items, lambda item: item["name"].partition(".")[0]):
+    for prefix, group in groupby(items, lambda item: family(item["name"])):
         members = list(group)
-        if fold and len(members) > _FOLD_ABOVE:
+        if fold and prefix and len(members) > _FOLD_ABOVE:
             usable = sum(member["available"] for member in members)
             state = f"{usable} available" if usable else f"unavailable: {members[0]['reason']}"
-            unfold = f'optarena list-{kind}s "{family}.*"'
-            lines.append((f"{family}.*", f"{len(members)} {kind}s, {state}; see {unfold}"))
+            unfold = f'optarena list-{kind}s "{prefix}.*"'
+            lines.append((f"{prefix}.*", f"{len(members)} {kind}s, {state}; see {unfold}"))
             continue
         for item in members:
-            lines.append(
-                (
-                    item["name"],
-                    f"unavailable: {item['reason']}" if item["reason"] else item["summary"],
-                )
-            )
+            text = f"unavailable: {item['reason']}" if item["reason"] else item["summary"]
+            lines.append((item["name"], text))
     return lines
 
 
@@ -54,7 +55,7 @@ def _command(kind: str, catalog_of: Callable[[], Catalog[Any]]) -> click.Command
         catalog = catalog_of()
         warn_of_faults()
         offers = catalog.offers(pattern if is_pattern(pattern) else f"*{pattern}*")
-        offers.sort(key=lambda offer: "." in offer.spec.name)
+        offers.sort(key=lambda offer: family(offer.spec.name))
         items = [_describe(catalog, offer) for offer in offers]
         if as_json:
             click.echo(json.dumps(items, indent=1))
