@@ -4,12 +4,17 @@ Streams are NumPy's SFC64, one to a row, so a row of a batch draws the same numb
 """
 
 import math
+import sys
+import zlib
 from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 from numba.np.random import _constants as ziggurat
 
 from optarena.protocols import Floats, Mask, Words
@@ -17,25 +22,88 @@ from optarena.protocols import Floats, Mask, Words
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_lenders = {__name__}
+"""The modules that hold compiled functions."""
+
+
+def _sources(module: str, found: dict[str, bytes]) -> dict[str, bytes]:
+    """A module's text, and that of the modules that lend it inlined functions or named tuples."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if file and module not in found:
+        found[module] = Path(file).read_bytes()
+        for value in list(vars(sys.modules[module]).values()):
+            if isinstance(value, ModuleType) and value.__name__ in _lenders:
+                _sources(value.__name__, found)
+            elif callable(value):
+                home = getattr(value, "__module__", "")
+                if home in _lenders or hasattr(value, "_fields"):
+                    _sources(home, found)
+    return found
+
+
+def _compile(function: Callable[P, R], **options: Any) -> Callable[P, R]:
+    # numba's cache watches only the function's own file, so its name carries the others' digest.
+    name, sources = function.__qualname__, _sources(function.__module__, {})
+    function.__qualname__ += f"_{zlib.crc32(b''.join(sources.values())):08x}"
+    compiled = numba.njit(cache=True, error_model="numpy", **options)(function)
+    function.__qualname__ = name
+    _lenders.add(function.__module__)
+    return cast("Callable[P, R]", compiled)
+
 
 def jit(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use and cache on disk, with NumPy's rules for division by zero.
 
     There is no fast-math, which would let a row's rounding depend on its place in the batch.
     """
-    return cast("Callable[P, R]", numba.njit(cache=True, error_model="numpy")(function))
+    return _compile(function)
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """As `jit`, for code that allocates no array: views then cost no reference counting."""
-    options: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
-    return cast("Callable[P, R]", numba.jit(nopython=True, **options)(function))
+    return _compile(function, _nrt=False)
 
 
 def inline(function: Callable[P, R]) -> Callable[P, R]:
     """A part of a kernel, which allocates no array. It is compiled into its callers."""
     register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
+    _lenders.add(function.__module__)
     return function
+
+
+def _flat(typing_context: Any, matrix: Any, rows: Any) -> Any:
+    kind = matrix.copy(ndim=1)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = context.make_array(matrix)(context, builder, arguments[0])
+        length = builder.mul(arguments[1], builder.extract_value(source.shape, 1))
+        view = context.make_array(kind)(context, builder)
+        layout = {"shape": [length], "strides": [source.itemsize], "itemsize": source.itemsize}
+        context.populate_array(view, data=source.data, meminfo=None, **layout)
+        return view._getvalue()
+
+    return (kind(matrix, numba.intp), generate) if matrix.layout == "C" else None
+
+
+flat = cast("Callable[[Floats, int], Floats]", intrinsic(_flat))
+"""The first rows of a matrix as one vector. A long loop vectorizes where a row's cannot."""
+
+
+def _copy_row(typing_context: Any, to: Any, to_row: Any, source: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        starts = []
+        for kind, value, index in ((to, *arguments[:2]), (source, *arguments[2:])):
+            array = context.make_array(kind)(context, builder, value)
+            width = builder.extract_value(array.shape, 1)
+            starts.append(builder.gep(array.data, [builder.mul(index, width)]))
+        cgutils.raw_memmove(builder, *starts, width, 8)
+
+    sound = to.dtype == source.dtype == numba.float64 and to.layout == source.layout == "C"
+    return (numba.none(to, numba.intp, source, numba.intp), generate) if sound else None
+
+
+copy_row = cast("Callable[[Floats, int, Floats, int], None]", intrinsic(_copy_row))
+"""`to[to_row] = source[row]`, for matrices of one width, without numba's checks and temporary."""
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from optarena.harness import kernels as _kernels
 from optarena.harness.books import LIVE, Books, new_workspace
-from optarena.harness.boxes import Entries, box, box_kernel
+from optarena.harness.boxes import Entries, box_bench, box_kernel
 from optarena.harness.values import as_number, as_numbers
 from optarena.protocols import CompiledInstances, Instances, Ints, PointwiseInstances
 
@@ -21,7 +21,7 @@ class Bench:
     ) -> None:
         self.instances, self.books, self._fail = instances, books, fail
         self.work = new_workspace(books, slots)
-        self.box = box(books, self.work)
+        self.box = box_bench(books, self.work)
         compiled = isinstance(instances, CompiledInstances)
         self.kernel = box_kernel(instances.kernel) if compiled else None  # type: ignore[attr-defined]
         self._states, self._evaluations = books.runs["state"], books.runs["evaluations"]

@@ -1,5 +1,6 @@
 """The layout of the arrays that the accounting kernels read and write."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +19,10 @@ RUN = np.dtype(
         ("seen", "f8"),  # the least value that the optimizer has seen
         ("best", "f8"),  # the true value at that point
         ("optimum", "f8"),
-        ("since", "i8"),  # the evaluation at which `best` was found
+        ("level", "f8"),  # its regret, clipped to the range of the area over the curve
         ("next_checkpoint", "i8"),
         ("next_target", "f8"),
-        ("product", "f8"),  # with `log_sum`, the sum of log regret over the evaluations so far
+        ("product", "f8"),  # with `log_sum`, the sum of log `level` over the evaluations so far
         ("log_sum", "f8"),
         ("best_success", "i8"),  # when the best point first qualified, or -1
         ("iterate_success", "i8"),
@@ -84,18 +85,6 @@ class Books(NamedTuple):
     path_counters: NDArray[Any]
 
 
-class Flat(NamedTuple):
-    """A workspace's (slots, D) arrays as vectors, for loops that ignore where a slot ends."""
-
-    x: Floats
-    point: Floats
-    z: Floats
-    centre: Floats
-    origin: Floats
-    lower: Floats
-    upper: Floats
-
-
 class Workspace(NamedTuple):
     """The points of one round of evaluations, packed into slots."""
 
@@ -107,23 +96,31 @@ class Workspace(NamedTuple):
     z: Floats
     centre: Floats
     origin: Floats
-    flat: Flat
+    lower: Floats
+    upper: Floats
     parameters: Floats
     true: Floats
     value: Floats
     gradient: Floats
 
 
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that vector loads do not straddle two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 7)
+    start = -spare.ctypes.data // 8 % 8
+    return spare[start : start + size].reshape(shape)
+
+
 def new_workspace(books: Books, slots: int) -> Workspace:
     """An empty workspace for the runs in the books."""
-    x, point, z, centre, origin, lower, upper, gradient = np.zeros((8, slots, books.x0.shape[1]))
+    x, point, z, centre, origin, lower, upper, gradient = aligned_zeros(8, slots, books.x0.shape[1])
     lower[:], upper[:] = books.bounds if books.rules.clip else (-np.inf, np.inf)
     return Workspace(
         np.full(slots, -1),
         np.zeros(slots, np.int64),
         np.zeros(slots, bool),
-        *(x, point, z, centre, origin),
-        Flat(*(array.ravel() for array in (x, point, z, centre, origin, lower, upper))),
+        *(x, point, z, centre, origin, lower, upper),
         np.zeros((slots, books.parameters.shape[1])),
         np.zeros(slots),
         np.zeros(slots),

@@ -14,8 +14,9 @@ from numba import types
 from numba.experimental import structref
 from numba.extending import intrinsic
 
-from optarena.compiled import Slots, Step
-from optarena.protocols import Kernel
+from optarena.compiled import Slots, Step, jit
+from optarena.harness.books import Books, Workspace
+from optarena.protocols import Floats, Ints, Kernel
 
 
 @structref.register
@@ -52,27 +53,37 @@ def _borrow(typing_context: Any, value: Any) -> Any:
     return value(value), lambda context, builder, _, args: disown(context, builder, value, args[0])
 
 
-@numba.njit(cache=True)
-def _new_box(contents: Any) -> Box:
-    return Box(_borrow(contents))  # type: ignore[call-arg,no-untyped-call]
-
-
 def _entry(function: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]:
     """A compiled function without numba's dispatch, which checks the types on every call."""
     return function.compile(argument_types)  # type: ignore[no-any-return]
 
 
-_boxers: dict[tuple[type, ...], Callable[[Any], Box]] = {}
+_boxers: dict[str, Callable[[Any], Box]] = {}
 
 
-def box(*contents: Any) -> Box:
-    """Box a tuple. Tuples whose members have the same classes must have the same numba type."""
-    kinds = tuple(map(type, contents))
-    if kinds not in _boxers:
-        _boxers[kinds] = _entry(_new_box, (numba.typeof(contents),))
-    boxed = _boxers[kinds](contents)
+def _box(name: str, contents: Any, kind: Any = None) -> Box:
+    """Box something whose numba type is the same whenever `name` is."""
+    if name not in _boxers:
+
+        def new_box(contents: Any) -> Box:
+            return Box(_borrow(contents))  # type: ignore[call-arg,no-untyped-call]
+
+        # A cache file for each: processes that add two signatures to one file can swap them.
+        new_box.__qualname__ = f"box_{name}"
+        _boxers[name] = _entry(jit(new_box), (kind or numba.typeof(contents),))
+    boxed = _boxers[name](contents)
     boxed.owner = contents
     return boxed
+
+
+def box_bench(books: Books, work: Workspace) -> Box:
+    """Box what the accounting works on."""
+    return _box("bench", (books, work))
+
+
+def box_state(slots: Slots, options: Floats, queue: Ints) -> Box:
+    """Box what a compiled step works on, and the runs that wait for a slot."""
+    return _box("state", (slots, options, queue))
 
 
 _VECTOR, _MATRIX, _CUBE = (types.Array(types.float64, rank, "C") for rank in (1, 2, 3))
@@ -83,22 +94,21 @@ _SLOTS = types.NamedTuple(
 )
 
 
-def _box_function(function: Any, *argument_types: Any) -> Box:
+def _box_function(name: str, function: Any, *argument_types: Any) -> Box:
     function.compile(argument_types)
-    boxed: Box = _entry(_new_box, (types.FunctionType(types.none(*argument_types)),))(function)
-    return boxed
+    return _box(name, function, types.FunctionType(types.none(*argument_types)))
 
 
 @cache
 def box_kernel(kernel: Kernel) -> Box:
     """Compile a problem's kernel and box it."""
-    return _box_function(kernel, _MATRIX, _MATRIX, _VECTOR, _MATRIX, types.boolean)
+    return _box_function("kernel", kernel, _MATRIX, _MATRIX, _VECTOR, _MATRIX, types.boolean)
 
 
 @cache
 def box_step(step: Step) -> Box:
     """Compile an optimizer's step and box it."""
-    return _box_function(step, _SLOTS, types.int64, _VECTOR)
+    return _box_function("step", step, _SLOTS, types.int64, _VECTOR)
 
 
 class Entries:

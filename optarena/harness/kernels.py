@@ -1,15 +1,11 @@
-"""The accounting, compiled: every charge, record and verdict of every run passes through here.
-
-It is one file because numba's disk cache does not notice a change in a function that another
-file calls.
-"""
+"""The accounting, compiled: every charge, record and verdict of every run passes through here."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from optarena.compiled import Slots, inline, jit, next_normal, next_uniform
+from optarena.compiled import Slots, copy_row, flat, inline, jit, next_normal, next_uniform
 from optarena.harness.books import (
     AOCC_BEST,
     AOCC_WORST,
@@ -35,12 +31,6 @@ _LADDER = np.append(TARGETS, -np.inf)
 
 
 @inline
-def _copy_row(to: Any, to_row: int, source: Any, row: int) -> None:
-    for j in range(to.shape[1]):
-        to[to_row, j] = source[row, j]
-
-
-@inline
 def _qualifies(books: Books, row: int, points: Floats, index: int, value: float) -> bool:
     rules = books.rules
     if rules.measure == BY_DISTANCE:
@@ -57,43 +47,39 @@ def _qualifies(books: Books, row: int, points: Floats, index: int, value: float)
 def _trace(books: Books, which: int, points: Floats, index: int) -> None:
     """Add a point to a sample path, which drops every other point whenever it fills up."""
     path, counter = books.paths[which], books.path_counters[which]
-    if counter.length == len(path) and counter.seen % counter.stride == 0:
-        counter.length //= 2
-        counter.stride *= 2
-        for kept in range(counter.length):
-            _copy_row(path, kept, path, 2 * kept)
-    if counter.seen % counter.stride == 0:
-        _copy_row(path, counter.length, points, index)
+    x, y = points[index, 0], points[index, 1]
+    if not abs(x + y) < np.inf:
+        return
+    if counter.seen == counter.length * counter.stride:
+        if counter.length == len(path):
+            counter.length //= 2
+            counter.stride *= 2
+            for kept in range(counter.length):
+                copy_row(path, kept, path, 2 * kept)
+        path[counter.length, 0], path[counter.length, 1] = x, y
         counter.length += 1
     counter.seen += 1
-    _copy_row(books.path_ends, which, points, index)
+    books.path_ends[which, 0], books.path_ends[which, 1] = x, y
 
 
 @inline
-def _hold(books: Books, row: int, until: int) -> None:
-    """Enter the standing best in the curve and its area, for the evaluations before `until`."""
+def _pass_checkpoints(books: Books, row: int, until: int) -> None:
+    """Enter the standing best in the curve, at the checkpoints before `until`."""
     run = books.runs[row]
     while run.next_checkpoint < until:
         books.curve[row, run.checkpoint] = run.best
         run.checkpoint += 1
         run.next_checkpoint = books.checkpoints[run.checkpoint]
-    regret = run.best - run.optimum
-    regret = max(regret, AOCC_BEST) if regret < AOCC_WORST else AOCC_WORST
-    if until - run.since == 1 and 1e-290 < run.product < 1e290:
-        run.product *= regret  # spares a logarithm while every step improves
-    else:
-        run.log_sum += math.log(run.product) + (until - run.since) * math.log(regret)
-        run.product = 1.0
-    run.since = until
 
 
 @inline
 def _improve(books: Books, row: int, points: Floats, index: int, seen: float, true: float) -> None:
     """Record a new best point, whose value the optimizer saw as `seen`."""
     run = books.runs[row]
-    _hold(books, row, run.evaluations)
+    _pass_checkpoints(books, row, run.evaluations)
     run.seen, run.best = seen, true
-    _copy_row(books.best_x, row, points, index)
+    run.level = min(max(true - run.optimum, AOCC_BEST), AOCC_WORST)
+    copy_row(books.best_x, row, points, index)
     while true - run.optimum <= run.next_target:
         books.hit_evaluations[row, run.target] = run.evaluations
         books.hit_values[row, run.target] = true
@@ -143,29 +129,30 @@ def _next_start(books: Books, row: int) -> None:
 def _seat(books: Books, work: Workspace, slot: int, row: int) -> None:
     if work.rows[slot] != row:
         work.rows[slot] = row
-        _copy_row(work.parameters, slot, books.parameters, row)
+        copy_row(work.parameters, slot, books.parameters, row)
         if books.rules.moved:
-            _copy_row(work.centre, slot, books.optimum_x, row)
-            _copy_row(work.origin, slot, books.origin, row)
+            copy_row(work.centre, slot, books.optimum_x, row)
+            copy_row(work.origin, slot, books.origin, row)
 
 
 @inline
 def _place(books: Books, work: Workspace, count: int) -> bool:
     """Clip each `x` to give `point`, and map that to the problem's frame, `z`."""
     dimension = work.x.shape[1]
-    flat = work.flat
+    asked, point, z = flat(work.x, count), flat(work.point, count), flat(work.z, count)
+    lower, upper = flat(work.lower, count), flat(work.upper, count)
+    centre, origin = flat(work.centre, count), flat(work.origin, count)
     finite = True
-    for i in range(count * dimension):
-        x, lower, upper = flat.x[i], flat.lower[i], flat.upper[i]
-        x = lower if x < lower else x
-        x = upper if x > upper else x
-        flat.point[i] = x
-        flat.z[i] = (x - flat.centre[i]) + flat.origin[i]
+    for i in range(len(asked)):
+        x, low, high = asked[i], lower[i], upper[i]
+        x = low if x < low else x
+        x = high if x > high else x
+        point[i], z[i] = x, (x - centre[i]) + origin[i]
         finite &= abs(x) < np.inf
     if not finite:
-        for i in range(count * dimension):
+        for i in range(len(point)):
             run = books.runs[work.rows[i // dimension]]
-            if not abs(flat.point[i]) < np.inf and run.state == LIVE:
+            if not abs(point[i]) < np.inf and run.state == LIVE:
                 run.state = BAD_POINT
     if books.rules.rotated:
         for slot in range(count):
@@ -186,7 +173,7 @@ def _finish_gradient(books: Books, work: Workspace, slot: int) -> None:
     """Turn a gradient back from the problem's frame, and add noise."""
     row, dimension = work.rows[slot], work.x.shape[1]
     if books.rules.rotated:
-        _copy_row(work.z, slot, work.gradient, slot)
+        copy_row(work.z, slot, work.gradient, slot)
         for k in range(dimension):
             total = 0.0
             for j in range(dimension):
@@ -219,12 +206,20 @@ def _observe(books: Books, work: Workspace, count: int) -> None:
         if work.wants_gradient[slot]:
             run.used_gradient = True
             if rules.exact_gradient:
-                run.evaluations += rules.gradient_cost
+                if rules.gradient_cost:
+                    run.evaluations += rules.gradient_cost
+                    run.log_sum += rules.gradient_cost * math.log(run.level)
                 if rules.rotated or rules.noise > 0:
                     _finish_gradient(books, work, slot)
+        else:  # spoils any gradient that a kernel wrote without being asked
+            work.gradient[slot, 0] = np.nan
         work.value[slot] = seen
         if -np.inf < seen < run.seen:
             _improve(books, row, work.point, slot, seen, true)
+        run.product *= run.level  # a logarithm for each evaluation would cost more than the rest
+        if not 1e-290 < run.product < 1e290:
+            run.log_sum += math.log(run.product)
+            run.product = 1.0
 
 
 @inline
@@ -292,7 +287,7 @@ def gather(
         _seat(books, work, count, rows[i])
         work.sources[count] = i * size + member
         work.wants_gradient[count] = gradients
-        _copy_row(work.x, count, points, i * size + member)
+        copy_row(work.x, count, points, i * size + member)
         member, count = member + 1, count + 1
     cursor[0], cursor[1] = i, member
     return count
@@ -305,7 +300,7 @@ def scatter(bench: Box, count: int, values: Floats, gradients: Floats) -> None:
     for slot in range(count):
         values[work.sources[slot]] = work.value[slot]
         if len(gradients):
-            _copy_row(gradients, work.sources[slot], work.gradient, slot)
+            copy_row(gradients, work.sources[slot], work.gradient, slot)
 
 
 @jit
@@ -363,8 +358,9 @@ def close(bench: Box, answers: Floats, true: Floats) -> None:
     books = bench.contents[0]
     for row in range(len(books.runs)):
         run = books.runs[row]
-        _hold(books, row, books.rules.budget + 1)
-        run.log_sum += math.log(run.product)
+        _pass_checkpoints(books, row, books.rules.budget + 1)
+        unspent = books.rules.budget - run.evaluations
+        run.log_sum += math.log(run.product) + unspent * math.log(run.level)
         run.answer_qualifies = _qualifies(books, row, answers, row, true[row])
 
 
@@ -374,7 +370,7 @@ def close(bench: Box, answers: Floats, true: Floats) -> None:
 @inline
 def _begin(books: Books, work: Workspace, slots: Slots, slot: int, row: int) -> None:
     _seat(books, work, slot, row)
-    _copy_row(work.x, slot, books.x0, row)
+    copy_row(work.x, slot, books.x0, row)
     work.wants_gradient[slot] = True
     for j in range(slots.scalars.shape[1]):
         slots.scalars[slot, j] = 0.0
@@ -389,17 +385,45 @@ def _begin(books: Books, work: Workspace, slots: Slots, slot: int, row: int) -> 
 def _shift_down(books: Books, work: Workspace, slots: Slots, slot: int, source: int) -> None:
     _seat(books, work, slot, work.rows[source])
     work.wants_gradient[slot] = work.wants_gradient[source]
-    _copy_row(work.x, slot, work.x, source)
-    _copy_row(slots.scalars, slot, slots.scalars, source)
+    copy_row(work.x, slot, work.x, source)
+    copy_row(slots.scalars, slot, slots.scalars, source)
     for k in range(len(slots.vectors)):
-        _copy_row(slots.vectors[k], slot, slots.vectors[k], source)
+        copy_row(slots.vectors[k], slot, slots.vectors[k], source)
     for k in range(slots.matrices.shape[1]):
-        _copy_row(slots.matrices[slot], k, slots.matrices[source], k)
+        copy_row(slots.matrices[slot], k, slots.matrices[source], k)
 
 
 @inline
-def _refill(books: Books, work: Workspace, slots: Slots, count: int, queue: Ints) -> int:
-    """Seat waiting runs in the free slots. `queue[0]` counts the runs that follow it."""
+def _goes_on(books: Books, work: Workspace, slots: Slots, slot: int) -> bool:
+    run = books.runs[work.rows[slot]]
+    paid = run.evaluations + _price(books, work.wants_gradient[slot]) <= books.rules.budget
+    return bool(paid & (run.state == LIVE) & (not slots.finished[slot]))
+
+
+@jit
+def turn_over(bench: Box, state: Box, count: int) -> int:
+    """Free the slots of runs that have ended, and seat waiting ones. Returns the slots in use.
+
+    `queue[0]` counts the waiting runs that follow it.
+    """
+    books, work = bench.contents
+    slots, _, queue = state.contents
+    for slot in range(count - 1, -1, -1):
+        if _goes_on(books, work, slots, slot):
+            continue
+        row = work.rows[slot]
+        run = books.runs[row]
+        finished, slots.finished[slot] = slots.finished[slot], False
+        if run.state == LIVE and finished and books.rules.restart:
+            if run.evaluations < books.rules.budget:
+                _next_start(books, row)
+            queue[0] += 1
+            queue[queue[0]] = row
+        elif run.state == LIVE:
+            run.state = RETURNED if finished else SPENT
+        count -= 1
+        if slot < count:
+            _shift_down(books, work, slots, slot, count)
     while count < len(work.rows) and queue[0] > 0:
         row = queue[queue[0]]
         queue[0] -= 1
@@ -411,41 +435,30 @@ def _refill(books: Books, work: Workspace, slots: Slots, count: int, queue: Ints
     return count
 
 
-@inline
-def _settle(books: Books, work: Workspace, slots: Slots, count: int, queue: Ints) -> int:
-    """Act on what a step asked for. Returns the number of slots in use."""
-    rules = books.rules
-    for slot in range(count - 1, -1, -1):
-        row = work.rows[slot]
-        run = books.runs[row]
-        if slots.moved[slot]:
-            slots.moved[slot] = False
-            _announce(books, row, work.point, slot, work.true[slot])
-        finished, slots.finished[slot] = slots.finished[slot], False
-        if run.state == LIVE:
-            if finished and rules.restart and run.evaluations < rules.budget:
-                _next_start(books, row)
-                queue[0] += 1
-                queue[queue[0]] = row
-            elif finished:
-                run.state = RETURNED
-            elif run.evaluations + _price(books, work.wants_gradient[slot]) > rules.budget:
-                run.state = SPENT
-            else:
-                continue
-        count -= 1
-        if slot < count:
-            _shift_down(books, work, slots, slot, count)
-    return _refill(books, work, slots, count, queue)
+@jit
+def _announce_moves(bench: Box, state: Box, count: int, all_rows: bool) -> None:
+    books, work = bench.contents
+    moved = state.contents[0].moved
+    for slot in range(count):
+        if (all_rows or work.rows[slot] == books.rules.traced_row) and moved[slot]:
+            _announce(books, work.rows[slot], work.point, slot, work.true[slot])
 
 
 @jit
 def advance(bench: Box, state: Box, step: Box, count: int) -> int:
     """Step the slots that were just evaluated. Returns the number to evaluate next."""
     books, work = bench.contents
-    slots, options, queue = state.contents
+    slots, options, _ = state.contents
     step.contents(slots, count, options)
-    return _settle(books, work, slots, count, queue)
+    rules = books.rules
+    iterates_matter = rules.judge_iterate or not rules.clip
+    if iterates_matter or (rules.traced_row >= 0 and books.runs[rules.traced_row].state == LIVE):
+        _announce_moves(bench, state, count, iterates_matter)
+    all_go_on = True
+    for slot in range(count):
+        all_go_on &= _goes_on(books, work, slots, slot)
+        slots.moved[slot] = False
+    return count if all_go_on else turn_over(bench, state, count)
 
 
 @jit

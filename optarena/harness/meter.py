@@ -7,14 +7,22 @@ import numpy as np
 
 from optarena.compiled import Slots, Step
 from optarena.harness.bench import Bench, kernels
-from optarena.harness.books import BAD_POINT, BY_REGRET, BY_VALUE, FAILED, LIVE, SPENT
-from optarena.harness.boxes import box, box_step
+from optarena.harness.books import (
+    BAD_POINT,
+    BY_REGRET,
+    BY_VALUE,
+    FAILED,
+    LIVE,
+    SPENT,
+    aligned_zeros,
+)
+from optarena.harness.boxes import box_state, box_step
 from optarena.harness.setup import open_books, streams_for
 from optarena.harness.streams import Streams
 from optarena.plan import Case
 from optarena.protocols import CompiledInstances, Floats, Ints, Mask
 
-_CACHED_NUMBERS = 1024
+_CACHED_NUMBERS = 800
 """Coordinates in a round of a compiled objective: few enough to stay in the processor's cache."""
 _PYTHON_NUMBERS = 2**16
 _MATRIX_NUMBERS = 2**22
@@ -138,15 +146,9 @@ class Meter:
     def _scoring_bench(self) -> Bench:
         return Bench(self.instances, self.books, len(self.bench.work.rows), self.fail)
 
-    def _reject_non_finite(self, rows: Ints, points: Floats) -> None:
-        if not np.isfinite(points).all():
-            self.states[rows[~np.isfinite(points).all(axis=1)]] = BAD_POINT
-
     def move_to(self, rows: Ints, points: Floats) -> None:
         """Announce an iterate for each of these rows, which have not ended."""
         rules, points = self.books.rules, self.clip(points)
-        if rules.clip:
-            self._reject_non_finite(rows, points)
         true = np.full(len(rows), np.nan)
         if rules.judge_iterate and rules.measure in (BY_REGRET, BY_VALUE):
             open_ = (self.books.runs["iterate_success"][rows] < 0) & np.isfinite(points).all(axis=1)
@@ -167,7 +169,7 @@ class Meter:
     def recommend(self, rows: Ints, points: Floats) -> None:
         """Make these points the rows' answers."""
         points = self.clip(points)
-        self._reject_non_finite(rows, points)
+        self.states[rows[~np.isfinite(points).all(axis=1)]] = BAD_POINT
         self.recommended[rows], self.recommended_at[rows] = points, self.evaluations[rows]
 
     def drive(self, step: Step, options: Floats, scalars: int, vectors: int, matrix: bool) -> None:
@@ -176,7 +178,7 @@ class Meter:
         size = (_CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS) // dimension
         if matrix:
             size = min(size, (_MATRIX_NUMBERS >> 7 * self._compiled) // dimension**2)
-        size = max(1, min(size, len(rows)))
+        size = max(1, min(size - size % 8 or size, len(rows)))
         bench = Bench(self.instances, self.books, size, self.fail)
         work, side = bench.work, dimension if matrix else 0
         slots = Slots(
@@ -184,14 +186,14 @@ class Meter:
             moved=np.zeros(size, bool),
             finished=np.zeros(size, bool),
             scalars=np.zeros((size, scalars)),
-            vectors=np.zeros((vectors, size, dimension)),
+            vectors=aligned_zeros(vectors, size, dimension),
             matrices=np.zeros((size, side, side)),
-            lower=work.flat.lower[:dimension].copy(),
-            upper=work.flat.upper[:dimension].copy(),
+            lower=work.lower[0].copy(),
+            upper=work.upper[0].copy(),
         )
-        state = box(slots, options, np.append(len(rows), rows[::-1]))
+        state = box_state(slots, options, np.append(len(rows), rows[::-1]))
         boxes = bench.box, state, box_step(step)
-        count, exact = kernels.advance(*boxes, 0), self.books.rules.exact_gradient
+        count, exact = kernels.turn_over(bench.box, state, 0), self.books.rules.exact_gradient
         # Python gets control back often enough to act on Ctrl-C.
         rounds = max(1, 2**23 // (size * dimension * max(side, 1)))
         while count and exact and bench.kernel is not None:

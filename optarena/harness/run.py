@@ -27,6 +27,8 @@ class Run(View):
         self._box, self._kernel = bench.box, bench.kernel
         self._x, self._z = bench.work.x[0], bench.work.z[0]
         self._function = meter.instances.function(row)
+        rules = meter.books.rules
+        self._iterates_matter = rules.judge_iterate or not rules.clip or row == rules.traced_row
 
     @property
     def x0(self) -> Floats:
@@ -107,9 +109,10 @@ class Run(View):
 
     def move_to(self, x: ArrayLike) -> None:
         """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
-        point = as_points(x, self.dimension, ())
-        if self._meter.states.item(self._row) == LIVE:
-            self._meter.move_to(self._rows, point[None])
+        if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
+            x = as_points(x, self.dimension, ())
+        if self._iterates_matter and self._meter.states.item(self._row) == LIVE:
+            self._meter.move_to(self._rows, x[None].copy())
 
     def recommend(self, x: ArrayLike) -> None:
         """Give the run's answer, in place of the best point that it observed."""

@@ -73,8 +73,9 @@ def open_books(case: Case, runs: Ints, restart: bool) -> tuple[Instances, Books]
     records["optimum"] = np.nan if instances.optimum_value is None else instances.optimum_value
     records["best"] = records["start_value"] = np.nan
     records["best_success"] = records["iterate_success"] = -1
-    records["since"] = records["product"] = records["next_checkpoint"] = 1
+    records["product"] = records["next_checkpoint"] = 1
     records["seen"], records["next_target"] = np.inf, TARGETS[0]
+    records["level"] = layout.AOCC_WORST
     parameters = np.zeros((count, 0))
     if isinstance(instances, CompiledInstances):
         parameters = np.array(instances.parameters, float, order="C").reshape(count, -1)

@@ -16,7 +16,7 @@ NO_SEARCH, BACKTRACKING, WOLFE = range(3)
 # A slot's vectors: the iterate, its gradient, the direction, the last changes in both, and H y.
 X, G, D, S, Y, HY, VECTORS = range(7)
 # Its scalars. LOW and HIGH each start a (step size, value, slope) triple; HISTORY runs to the end.
-ITERATION, VALUE, SLOPE, T, TRIALS, DEFERRED, SCALE, LOW = range(8)
+ITERATION, VALUE, SLOPE, T, TRIALS, DEFERRED, SCALE, SS, SY, YY, OLDEST, LOW = range(12)
 HIGH, HISTORY = LOW + 3, LOW + 6
 
 _ACCEPT, _RETRY, _GIVE_UP = range(3)
@@ -85,11 +85,11 @@ def _search(slots: Slots, i: int, method: Method) -> int:
     for j in range(v.shape[2]):
         x = slots.point[i, j]
         predicted += v[G, i, j] * (x - v[X, i, j])
-        slope += slots.gradient[i, j] * v[D, i, j] if x == slots.x[i, j] else 0.0
-    reference = state[i, VALUE]
-    if value > reference + method.c1 * predicted:
-        for k in range(HISTORY, state.shape[1]):
-            reference = max(reference, state[i, k])
+        if method.search == WOLFE:
+            slope += slots.gradient[i, j] * v[D, i, j] if x == slots.x[i, j] else 0.0
+    reference, recent = state[i, VALUE], HISTORY
+    while value > reference + method.c1 * predicted and recent < state.shape[1]:
+        reference, recent = max(reference, state[i, recent]), recent + 1
     decreased = -math.inf < value < reference and value <= reference + method.c1 * predicted  # 3.4
     if decreased and method.search == BACKTRACKING:
         return _ACCEPT
@@ -123,29 +123,29 @@ def _search(slots: Slots, i: int, method: Method) -> int:
 @inline
 def _step_size(slots: Slots, i: int, method: Method) -> float:
     """The step size that a search along the gradient starts from."""
-    v, last = slots.vectors, float(slots.scalars[i, T])
-    if method.direction == FIXED or slots.scalars[i, ITERATION] == 1:
+    state, last = slots.scalars, float(slots.scalars[i, T])
+    if method.direction == FIXED or state[i, ITERATION] == 1:
         return method.first_step
     if method.direction == GROWING:
         return last / method.shrink
-    ss, sy, yy = _dot(v, S, S, i), _dot(v, S, Y, i), _dot(v, Y, Y, i)
+    ss, sy, yy = float(state[i, SS]), float(state[i, SY]), float(state[i, YY])
     if method.search != NO_SEARCH and not sy > 0:
         return math.sqrt(ss / yy) if yy > 0 else 10 * last
     return ss / sy if method.direction == LONG_STEP else sy / yy
 
 
 @inline
-def _update_inverse_hessian(slots: Slots, i: int, method: Method) -> None:
-    """The BFGS update (6.17). SCALE is zero until H holds any curvature."""
+def _update_inverse_hessian(slots: Slots, i: int, method: Method) -> bool:
+    """The BFGS update (6.17), and -H g in the same pass. False if it is skipped.
+
+    SCALE is zero until H holds any curvature.
+    """
     v, h, state, size = slots.vectors, slots.matrices, slots.scalars, slots.vectors.shape[2]
-    for j in range(size):
-        if h[i, j, j] == 0:
-            v[Y, i, j] = 0.0
-    sy = _dot(v, S, Y, i)
+    sy = state[i, SY]
     if method.search != NO_SEARCH:
         if not sy > 0:
-            return
-        scale = sy / _dot(v, Y, Y, i)
+            return False
+        scale = sy / state[i, YY]
         if state[i, SCALE] == 0:
             for j in range(size):
                 h[i, j, j] *= scale  # 6.20
@@ -157,10 +157,13 @@ def _update_inverse_hessian(slots: Slots, i: int, method: Method) -> None:
     half = (1 + rho * grow * yhy) / 2
     for j in range(size):
         v[HY, i, j] = rho * (half * v[S, i, j] - grow * v[HY, i, j])
+        v[D, i, j] = 0.0
     for k in range(size):
-        s, w = v[S, i, k], v[HY, i, k]
+        s, w, g = v[S, i, k], v[HY, i, k], v[G, i, k]
         for j in range(size):
-            h[i, k, j] = grow * h[i, k, j] + (s * v[HY, i, j] + w * v[S, i, j])
+            h[i, k, j] = entry = grow * h[i, k, j] + (s * v[HY, i, j] + w * v[S, i, j])
+            v[D, i, j] -= g * entry
+    return True
 
 
 @inline
@@ -189,28 +192,32 @@ def _eliminate(slots: Slots, i: int, fixed: int) -> None:
 
 
 @inline
-def _quasi_newton(slots: Slots, i: int) -> None:
-    """The direction -H g, over the coordinates that are free to move along it."""
+def _quasi_newton(slots: Slots, i: int, current: bool) -> None:
+    """The direction -H g, over the coordinates that are free. `current`: D already is -H g."""
     v, h, size = slots.vectors, slots.matrices, slots.vectors.shape[2]
     for j in range(size):
         if not _blocked(slots, i, j, -v[G, i, j]):
             if h[i, j, j] == 0:
                 h[i, j, j] = slots.scalars[i, SCALE] or 1.0
+                current = False
         elif h[i, j, j] != 0:
             _eliminate(slots, i, j)
-    settled = False
-    while not settled:
-        _multiply(h, v, G, D, i, -1.0)
-        settled = True
+            current = False
+    while True:
+        if not current:
+            _multiply(h, v, G, D, i, -1.0)
+        current = True
         for j in range(size):
             if _blocked(slots, i, j, v[D, i, j]) and h[i, j, j] != 0:
                 _eliminate(slots, i, j)
-                settled = False
+                current = False
+        if current:
+            return
 
 
 @inline
 def _forget(slots: Slots, i: int) -> None:
-    slots.scalars[i, SCALE] = 0.0
+    slots.scalars[i, SCALE] = slots.scalars[i, SS] = 0.0
     for k in range(slots.matrices.shape[1]):
         for j in range(slots.matrices.shape[1]):
             slots.matrices[i, k, j] = 0.0
@@ -221,34 +228,40 @@ def _aim(slots: Slots, i: int, method: Method) -> None:
     """Choose a direction and open a search along it."""
     v, state = slots.vectors, slots.scalars
     if method.direction == QUASI_NEWTON:
-        _quasi_newton(slots, i)
+        _quasi_newton(slots, i, state[i, SS] > 0 and _update_inverse_hessian(slots, i, method))
         slope, t = _dot(v, G, D, i), 1.0
         if method.search != NO_SEARCH and state[i, SCALE] == 0:
             t = 1 / math.sqrt(-slope)  # a step of length one
     else:
+        slope, t = 0.0, _step_size(slots, i, method)
         for j in range(v.shape[2]):
-            v[D, i, j] = 0.0 if _blocked(slots, i, j, -v[G, i, j]) else -v[G, i, j]
-        slope, t = _dot(v, G, D, i), _step_size(slots, i, method)
+            v[D, i, j] = d = 0.0 if _blocked(slots, i, j, -v[G, i, j]) else -v[G, i, j]
+            slope -= d * d
     state[i, T], state[i, SLOPE], state[i, TRIALS] = t, slope, 0
     _mark(state, i, LOW, 0.0, state[i, VALUE], slope)
     state[i, HIGH] = math.inf
 
 
 @inline
-def _accept(slots: Slots, i: int, method: Method) -> None:
+def _accept(slots: Slots, i: int) -> None:
     """Make the evaluated point the iterate."""
     v, state = slots.vectors, slots.scalars
+    ss = sy = yy = 0.0
     for j in range(v.shape[2]):
         x, g = slots.point[i, j], slots.gradient[i, j]
         held = (x == v[X, i, j]) & ((x == slots.lower[j]) | (x == slots.upper[j]))
-        v[S, i, j], v[Y, i, j] = x - v[X, i, j], 0.0 if held else g - v[G, i, j]
-        v[X, i, j], v[G, i, j] = x, g
+        s, y = x - v[X, i, j], 0.0 if held else g - v[G, i, j]
+        v[X, i, j], v[G, i, j], v[S, i, j], v[Y, i, j] = x, g, s, y
+        ss, sy, yy = ss + s * s, sy + s * y, yy + y * y
     state[i, VALUE], state[i, DEFERRED] = slots.value[i], 0
-    for k in range(state.shape[1] - 1, HISTORY, -1):
-        state[i, k] = state[i, k - 1] if state[i, ITERATION] else slots.value[i]
-    state[i, HISTORY] = slots.value[i]
-    if method.direction == QUASI_NEWTON and state[i, ITERATION]:
-        _update_inverse_hessian(slots, i, method)
+    if state[i, ITERATION]:
+        state[i, SS], state[i, SY], state[i, YY] = ss, sy, yy
+        oldest = HISTORY + int(state[i, OLDEST])
+        state[i, oldest] = slots.value[i]
+        state[i, OLDEST] = state[i, OLDEST] + 1 if oldest + 1 < state.shape[1] else 0
+    else:
+        for recent in range(HISTORY, state.shape[1]):
+            state[i, recent] = slots.value[i]
     state[i, ITERATION] += 1
 
 
@@ -281,7 +294,7 @@ def step(slots: Slots, count: int, options: Floats) -> None:
             continue
         if verdict == _ACCEPT:
             slots.moved[i] = True
-            _accept(slots, i, method)
+            _accept(slots, i)
         while True:
             if verdict != _GIVE_UP:
                 if verdict == _ACCEPT:

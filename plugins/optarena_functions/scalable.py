@@ -2,7 +2,7 @@
 
 import math
 
-from optarena.compiled import kernel
+from optarena.compiled import flat, inline, kernel
 from optarena.protocols import Floats
 
 
@@ -17,22 +17,38 @@ def sphere(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slope
         value[i] = total
 
 
+@inline
+def _valley_floor(x: float, y: float) -> float:
+    """The slope in x of one term of Rosenbrock's function."""
+    return 2 * (x - 1) - 400 * x * (y - x * x)
+
+
+@inline
+def _valley_wall(x: float, y: float) -> float:
+    """Its slope in y."""
+    return 200 * (y - x * x)
+
+
 @kernel
 def rosenbrock(
     z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool
 ) -> None:
     """The sum of 100 (x[j+1] - x[j]^2)^2 + (x[j] - 1)^2."""
-    last = z.shape[1] - 1
+    # Both passes run over all rows at once, which vectorizes; what straddles two rows is dropped.
+    x, out, last = flat(z, len(z)), flat(gradient, len(z)), z.shape[1] - 1
+    for k in range(len(x) - 1):
+        out[k] = 100 * (x[k + 1] - x[k] * x[k]) ** 2 + (x[k] - 1) ** 2
     for i in range(len(z)):
-        total = carried = 0.0
-        for j in range(last):
-            x = z[i, j]
-            valley = z[i, j + 1] - x * x
-            total += 100 * valley * valley + (x - 1) * (x - 1)
-            gradient[i, j] = carried + (2 * (x - 1) - 400 * x * valley)
-            carried = 200 * valley
-        gradient[i, last] = carried
-        value[i] = total
+        even, odd = gradient[i, last - 1] if last % 2 else 0.0, 0.0
+        for j in range(last // 2):
+            even, odd = even + gradient[i, 2 * j], odd + gradient[i, 2 * j + 1]
+        value[i] = even + odd
+    if slopes:
+        for k in range(len(x) - 2):
+            out[k + 1] = _valley_wall(x[k], x[k + 1]) + _valley_floor(x[k + 1], x[k + 2])
+        for i in range(len(z)):
+            gradient[i, 0] = _valley_floor(z[i, 0], z[i, 1])
+            gradient[i, last] = _valley_wall(z[i, last - 1], z[i, last])
 
 
 @kernel
