@@ -71,6 +71,44 @@ class CellResults:
         return checkpoints(self.case["budget"], self.case["dimension"])
 
     @property
+    def place(self) -> tuple[str, int]:
+        """The problem and dimension."""
+        return self.key[1:]
+
+    @property
+    def judged(self) -> bool:
+        """Whether its runs have a success or a failure."""
+        return bool(self.table["success"].null_count < len(self))
+
+    @property
+    def curve(self) -> Floats:
+        """The `curve` column as scores: infinite until a first value, and if the run failed."""
+        values = self["curve"]
+        if self.case["known_value"]:
+            values = values - self["optimum_value"][:, None]
+        return np.where(np.isnan(values) | self.failed[:, None], np.inf, values)
+
+    @property
+    def hits(self) -> Floats:
+        """The evaluations to each of the targets: infinite for a miss, and if the run failed."""
+        counts = self["hit_evaluations"]
+        return np.where((counts == 0) | self.failed[:, None], np.inf, counts)
+
+    @property
+    def spent(self) -> Ints:
+        """The evaluations that each run used. One that was lost with its worker used them all."""
+        used = self["evaluations"]
+        return np.where(self.failed & (used == 0), self.case["budget"], used)
+
+    @cached_property
+    def originals(self) -> Ints:
+        """For each run, the first that did just the same, as a deterministic optimizer's may."""
+        outcome = [self[name] for name in ("evaluations", "best_value", "best_x", "curve")]
+        rows = np.column_stack([*outcome, np.where(self.failed, self["run"], -1)])
+        first: dict[bytes, int] = {}
+        return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
+
+    @property
     def path(self) -> Floats | None:
         """For a 2-D problem, run 0's iterates, or its best points if it announced none."""
         points = self.table["path"][0].as_py()

@@ -1,6 +1,8 @@
 """The results of a suite."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from optarena.errors import InputError, suggestion
 from optarena.results.cell import CellResults
 from optarena.results.summary import rank_optimizers, summarize
 from optarena.store.table import KEY, RUN_FIELDS
@@ -73,6 +76,41 @@ class Results:
         return cells
 
     @cached_property
+    def optimizers(self) -> list[str]:
+        """The labels of the optimizers that have rows, in the suite's order."""
+        return list(dict.fromkeys(cell.key[0] for cell in self.cells))
+
+    @cached_property
+    def problems(self) -> dict[tuple[str, int], list[CellResults]]:
+        """For each problem and dimension, in the suite's order, the cells that were not skipped."""
+        found: dict[tuple[str, int], list[CellResults]] = {
+            (case["label"], case["dimension"]): [] for case in self.manifest["suite"]["problems"]
+        }
+        for cell in self.cells:
+            if not cell.skipped:
+                found[cell.place].append(cell)
+        return {place: cells for place, cells in found.items() if cells}
+
+    def select(
+        self,
+        optimizers: Iterable[str] | None = None,
+        problems: Iterable[str] | None = None,
+        dimensions: Iterable[int] | None = None,
+    ) -> "Results":
+        """The runs with these labels and dimensions."""
+        table = self._table
+        for column, given in zip(KEY, (optimizers, problems, dimensions), strict=True):
+            if given is None:
+                continue
+            wanted = [given] if isinstance(given, str | int) else list(given)
+            present = pc.unique(self._table[column]).to_pylist()
+            for unknown in set(wanted).difference(present):
+                remedy = suggestion(str(unknown), map(str, present))
+                raise InputError(f"these results have no {column} {unknown!r}; {remedy}")
+            table = table.filter(pc.is_in(table[column], pa.array(wanted, table[column].type)))
+        return Results(table, self.manifest)
+
+    @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run."""
         tables = [cell.table.select(RUN_FIELDS.names) for cell in self.cells]
@@ -114,3 +152,18 @@ class Results:
     def __repr__(self) -> str:
         size = f"{self._table.num_rows:,} runs in {len(self.cells)} cells"
         return f"<Results {self.name!r}: {size}{', partial' if self.partial else ''}>"
+
+    def _repr_html_(self) -> str:
+        formats = dict.fromkeys(("success_rate", "success_low", "success_high"), "{:.1%}".format)
+        shown = [*KEY, "rank", *formats, "median_evaluations_to_success", "median_regret"]
+        shown += ["median_value", "errors", "timeouts", "diverged", "skipped"]
+        cells = self._summary[shown].dropna(axis="columns", how="all")
+        cells = cells.loc[:, (cells != 0).any() | cells.columns.isin(formats)]
+        tables = (
+            frame.to_html(
+                index=False, formatters=formats, float_format="{:.4g}".format, na_rep="", max_rows=60
+            )
+            for frame in (self.ranking(), cells)
+            if len(frame)
+        )
+        return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{''.join(tables)}"

@@ -41,7 +41,7 @@ def _row(cell: CellResults) -> dict[str, Any]:
     row |= {"mean_evaluations": cell["evaluations"].mean(), "seconds": cell["seconds"].sum()}
     if cell.case["known_value"]:
         row["median_regret"] = np.median(scores)
-    if not np.isnan(success).all():
+    if cell.judged:
         won = success == 1
         row["success_rate"] = won.mean()
         row["success_low"], row["success_high"] = map(float, wilson(won.sum(), len(cell)))
@@ -55,13 +55,13 @@ def summarize(cells: Sequence[CellResults]) -> pd.DataFrame:
     columns = [*KEY, "runs", *_FIGURES, *_COUNTS[1:]]
     frame = pd.DataFrame([_row(cell) for cell in cells], columns=columns)
     frame = frame.astype(dict.fromkeys(_FIGURES, float))
-    # By success rate; at 100%, by evaluations to success; otherwise by the median score.
+    # By success rate. Equal rates go by the median run: how soon it succeeded, or else its score.
     score = frame["median_regret"].clip(lower=PRECISION).fillna(frame["median_value"])
     speed = frame["median_evaluations_to_success"].fillna(np.inf)
     order = pd.DataFrame(
         {
             "rate": -frame["success_rate"].fillna(0),
-            "score": score.where(frame["success_rate"] != 1, 0),
+            "score": score.mask(frame["success_rate"] > 0.5, 0),
             "speed": speed,
         }
     )

@@ -1,0 +1,67 @@
+"""The array steps that several measures share."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from optarena.protocols import Floats
+from optarena.results import CellResults
+
+MOST_DIGITS = 16
+
+
+def to_digits(regrets: ArrayLike) -> Floats:
+    """-log10 of the regret, capped at 16."""
+    digits: Floats = -np.log10(np.maximum(regrets, 10.0**-MOST_DIGITS))
+    return digits
+
+
+def quartiles(ordered: Floats) -> Floats:
+    """The three quartiles along a first axis that is in ascending order.
+
+    They are `np.quantile`'s, except that it gives NaN beside an infinite value.
+    """
+    below, weights = np.divmod(np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1), 1)
+    return np.array(
+        [
+            ordered[i] * (1 - weight) + ordered[i + 1] * weight if weight else ordered[i]
+            for i, weight in zip(below.astype(int), weights, strict=True)
+        ]
+    )
+
+
+def log_grid(first: float, last: float, per_decade: int = 10) -> Floats:
+    """Log-spaced points that take in each power of ten, and both ends."""
+    low, high = math.ceil(per_decade * math.log10(first)), per_decade * math.log10(last)
+    inside = 10 ** (np.arange(low, high) / per_decade)
+    return np.unique([first, *inside[(first < inside) & (inside < last)], last])
+
+
+def share_within(costs: Floats, limits: Floats) -> Floats:
+    """The share of the costs that are at most each limit."""
+    return np.searchsorted(np.sort(costs, axis=None), limits * (1 + 1e-12), "right") / costs.size
+
+
+def run_by_all(groups: Iterable[Sequence[CellResults]]) -> list[Sequence[CellResults]]:
+    """Of some problems' cells, those of the problems that every optimizer among them ran."""
+    groups = list(groups)
+    optimizers = {cell.key[0] for cells in groups for cell in cells}
+    return [cells for cells in groups if len(cells) == len(optimizers)]
+
+
+def long_frame(blocks: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
+    """Blocks of rows as one table. The last column is an array; others may be one value a block."""
+    if not blocks:
+        return pd.DataFrame(columns=list(columns))
+    sizes = [len(block[columns[-1]]) for block in blocks]
+
+    def joined(values: list[Any]) -> Any:
+        if isinstance(values[0], np.ndarray):
+            return np.concatenate(values)
+        return pd.Index(values).repeat(sizes)
+
+    return pd.DataFrame({name: joined([block[name] for block in blocks]) for name in columns})

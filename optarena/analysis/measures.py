@@ -1,0 +1,93 @@
+"""Measures with one value for each optimizer on each problem."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optarena.analysis.arrays import quartiles, to_digits
+from optarena.errors import InputError
+from optarena.plan import TARGETS
+from optarena.results import CellResults, Results
+from optarena.store.table import KEY
+
+
+def per_cell(
+    results: Results,
+    columns: Sequence[str],
+    measure: Callable[[CellResults], Sequence[Any]],
+    defined: Callable[[CellResults], bool] = lambda cell: True,
+) -> pd.DataFrame:
+    """A row for each cell that ran and on which the measure is defined."""
+    cells = (cell for cell in results.cells if not cell.skipped and defined(cell))
+    return pd.DataFrame([(*cell.key, *measure(cell)) for cell in cells], columns=[*KEY, *columns])
+
+
+def _judged(cell: CellResults) -> bool:
+    return cell.judged
+
+
+def _has_regret(cell: CellResults) -> bool:
+    return bool(cell.case["known_value"])
+
+
+def success_rates(results: Results) -> pd.DataFrame:
+    """The share of runs that succeeded, with its Wilson 95% interval."""
+    summary = results.summary().dropna(subset="success_rate").reset_index(drop=True)
+    return summary[[*KEY, "runs", "success_rate", "success_low", "success_high"]]
+
+
+def steps(results: Results, evaluations_per_step: int = 50) -> pd.DataFrame:
+    """Mean steps to success as the AlphaGrad paper counts them: a failure takes the whole budget."""
+
+    def measure(cell: CellResults) -> list[float]:
+        counts = np.where(cell["success"] == 1, cell["evaluations_to_success"], cell.case["budget"])
+        return [counts.mean() / evaluations_per_step]
+
+    return per_cell(results, ["steps"], measure, _judged)
+
+
+def digits(results: Results) -> pd.DataFrame:
+    """The quartiles of -log10(regret), capped at 16, at the answers that runs ended with."""
+    columns = ["digits_low", "digits", "digits_high"]
+    return per_cell(
+        results, columns, lambda cell: list(quartiles(np.sort(to_digits(cell.scores)))), _has_regret
+    )
+
+
+def _target_index(target: float) -> int:
+    if not (matches := np.isclose(TARGETS, target, rtol=0.01, atol=0)).any():
+        raise InputError(f"target is {target}; use 10 ** (k / 5) from 1e2 down to 1e-8")
+    return int(matches.argmax())
+
+
+def ert(results: Results, target: float | None = None) -> pd.DataFrame:
+    """Expected running time to a regret target, or by default to success by the suite's rule."""
+    index = None if target is None else _target_index(target)
+
+    def measure(cell: CellResults) -> tuple[int, int, float]:
+        times = cell["evaluations_to_success"] if index is None else cell.hits[:, index]
+        hit = np.isfinite(times)
+        total = np.where(hit, times, cell.spent).sum()
+        return len(cell), int(hit.sum()), total / hit.sum() if hit.any() else np.inf
+
+    defined = _judged if index is None else _has_regret
+    return per_cell(results, ["runs", "hits", "ert"], measure, defined)
+
+
+def aocc(results: Results) -> pd.DataFrame:
+    """The mean area over the convergence curve, with the regret clipped to [1e-8, 1e2]."""
+    return per_cell(results, ["aocc"], lambda cell: [cell["aocc"].mean()], _has_regret)
+
+
+def time_per_evaluation(results: Results) -> pd.DataFrame:
+    """Seconds for each evaluation charged, the objective's own time included."""
+
+    def measure(cell: CellResults) -> list[float]:
+        used = cell["evaluations"]
+        return [cell["seconds"][used > 0].sum() / used.sum()]
+
+    return per_cell(
+        results, ["seconds_per_evaluation"], measure, lambda cell: bool(cell["evaluations"].any())
+    )

@@ -1,0 +1,133 @@
+"""Which optimizer is better on which problem, by tests on paired runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from optarena.protocols import Floats, Ints, Mask
+from optarena.results import CellResults, Results
+from optarena.results.summary import PRECISION
+from optarena.stats import holm, mcnemar, wilcoxon
+
+ALPHA = 0.05
+
+_COLUMNS = ["optimizer", "rival", "problem", "dimension", "pairs", "measure", "p", "favours"]
+
+
+@dataclass(frozen=True)
+class _Side:
+    """What the tests need of one cell. Lower is better in each of `costs`."""
+
+    cell: CellResults
+    runs: Ints
+    won: Mask
+    costs: dict[str, Floats]
+
+
+def _side(cell: CellResults) -> _Side:
+    costs = {"evaluations": np.log(np.fmax(cell["evaluations_to_success"], 1))}
+    won = cell["success"] == 1
+    costs["evaluations"][~won] = np.inf
+    if cell.case["known_value"]:
+        costs["regret"] = np.log(np.maximum(cell.scores, PRECISION))
+    else:
+        costs["value"] = cell.scores
+    return _Side(cell, cell["run"], won, costs)
+
+
+def _independent_pairs(a: _Side, b: _Side) -> tuple[Ints, Ints]:
+    """The rows of the runs that both made, less each pair that only repeats an earlier one."""
+    _, in_a, in_b = np.intersect1d(a.runs, b.runs, assume_unique=True, return_indices=True)
+    kinds = a.cell.originals[in_a] * len(b.runs) + b.cell.originals[in_b]
+    first = np.unique(kinds, return_index=True)[1]
+    return in_a[first], in_b[first]
+
+
+def _lean(x: Floats, y: Floats) -> int:
+    """1 if the signed ranks favour `x`, -1 if they favour `y`."""
+    differ = x != y
+    gaps = y[differ] - x[differ]
+    sizes = np.sort(np.abs(gaps))
+    ranks = sizes.searchsorted(np.abs(gaps)) + sizes.searchsorted(np.abs(gaps), "right") + 1
+    return int(np.sign(np.sign(gaps) @ ranks))
+
+
+def _tests(a: _Side, b: _Side) -> Iterator[tuple[int, str, float, int]]:
+    """The number of pairs, the measure, its p-value and whom it favours, for each test."""
+    in_a, in_b = _independent_pairs(a, b)
+    won_a, won_b = a.won[in_a], b.won[in_b]
+    wins = int(won_a.sum()), int(won_b.sum())
+    if (won_a != won_b).any():
+        yield len(in_a), "success", float(mcnemar(won_a, won_b)), int(np.sign(wins[0] - wins[1]))
+    measure = "evaluations" if 2 * min(wins) > len(in_a) else list(a.costs)[-1]
+    x, y = a.costs[measure][in_a], b.costs[measure][in_b]
+    yield len(in_a), measure, wilcoxon(x, y), _lean(x, y)
+
+
+def _adjusted(p: Floats, pair: Ints, problem: Ints) -> Floats:
+    """Holm's correction within each pair, raised to the pair's own p-value among all pairs.
+
+    One correction over every test would let nothing through at BBOB's 15 runs. So a pair must
+    first differ at all, by Fisher's combination of its problems.
+    """
+    adjusted, overall = np.empty_like(p), []
+    for rows in pd.Series(pair).groupby(pair).indices.values():
+        adjusted[rows] = holm(p[rows])
+        starts = np.flatnonzero(np.diff(problem[rows], prepend=-1))
+        least = np.minimum.reduceat(p[rows], starts) * np.diff(starts, append=len(rows))
+        combined = chdtrc(2 * len(starts), -2 * np.log(least.clip(1e-300, 1)).sum())
+        # Fisher's test misses one clear difference among many ties, and Bonferroni's finds it.
+        overall.append(min(1.0, 2 * min(combined, adjusted[rows].min())))
+    return np.maximum(adjusted, holm(overall)[pair])
+
+
+def paired_tests(results: Results) -> pd.DataFrame:
+    """Tests of each pair of optimizers on each problem that both ran.
+
+    `success` is McNemar's exact test, made where some run splits the two. Wilcoxon's signed-rank
+    test is of the log `evaluations` to success where both succeed in most runs, and otherwise of
+    the log `regret` (equal below 1e-8) or the `value`. `favours` is 1 for `optimizer` and -1 for
+    `rival`. `pairs` leaves out runs that repeat an earlier one exactly for both.
+    """
+    order = {label: position for position, label in enumerate(results.optimizers)}
+    rows: list[tuple[Any, ...]] = []
+    for place, cells in results.problems.items():
+        sides = [_side(cell) for cell in sorted(cells, key=lambda cell: order[cell.key[0]])]
+        for a, b in combinations(sides, 2):
+            rows += [(a.cell.key[0], b.cell.key[0], *place, *test) for test in _tests(a, b)]
+    tests = pd.DataFrame(rows, columns=_COLUMNS).astype({"p": float, "favours": int})
+    pair, problem = (
+        tests.groupby(columns, sort=False).ngroup().to_numpy(int)
+        for columns in (_COLUMNS[:2], _COLUMNS[2:4])
+    )
+    tests["p_adjusted"] = _adjusted(tests["p"].to_numpy(), pair, problem)
+    return tests
+
+
+def win_matrix(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
+    """For each ordered pair, on how many problems the optimizer beats its rival, and loses to it.
+
+    To win a problem is to rank higher on it and to be significantly better in a paired test, with
+    no significant test of success to the contrary.
+    """
+    summary, tests = results.summary(), paired_tests(results)
+    rank = {(row.optimizer, row.problem, row.dimension): row.rank for row in summary.itertuples()}
+    outcomes: dict[tuple[str, str], dict[tuple[str, int], int]] = {}
+    columns = [*_COLUMNS[:4], "measure", "favours", "p_adjusted"]
+    # In reverse, so that a test of success comes last and has the last word.
+    for a, b, problem, dimension, _, favours, p in tests[columns].to_numpy()[::-1]:
+        found = outcomes.setdefault((a, b), {})
+        found.setdefault((problem, dimension), 0)
+        if p < alpha:
+            ahead = np.sign(rank[b, problem, dimension] - rank[a, problem, dimension])
+            found[problem, dimension] = favours * int(favours == ahead)
+    rows = []
+    for (a, b), found in reversed(outcomes.items()):
+        wins, losses = (list(found.values()).count(side) for side in (1, -1))
+        rows += [(a, b, wins, losses, len(found)), (b, a, losses, wins, len(found))]
+    return pd.DataFrame(rows, columns=["optimizer", "rival", "wins", "losses", "problems"])

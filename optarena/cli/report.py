@@ -1,0 +1,44 @@
+"""`report`."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+from optarena.report import Report
+from optarena.report.figure import FIGURE_FORMATS
+from optarena.report.report import check_formats
+from optarena.report.table import TABLE_FORMATS
+from optarena.results import load
+from optarena.results.files import writing_to
+
+
+def _new_folder() -> Path:
+    with writing_to(parent := Path("results")):
+        parent.mkdir(exist_ok=True)
+        made = tempfile.mkdtemp(prefix=time.strftime("merged-%Y%m%d-%H%M%S-"), dir=parent)
+    return parent / Path(made).name
+
+
+@click.command()
+@click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="A folder, or a file ending in .html. Default: the results folder, or for several a new "
+    "folder in results/.",
+)
+@click.option("--figures", default="", metavar="FORMATS", help="Also write pdf,svg,png or all.")
+@click.option("--tables", default="", metavar="FORMATS", help="Also write tex,md,csv or all.")
+def report(folders: tuple[Path, ...], out: Path | None, figures: str, tables: str) -> None:
+    """Write report.html for a results folder, or for several FOLDERS merged."""
+    check_formats(figures, FIGURE_FORMATS)
+    check_formats(tables, TABLE_FORMATS)
+    made = Report(load(folders))
+    page = made.write(out or made.results.folder or _new_folder())
+    click.echo(f"{'Partial results. ' * made.results.partial}{made.verdict}\nReport: {page}")
+    if written := made.write_tables(page.parent / "tables", tables) if tables else []:
+        click.echo(f"Tables: {len(written)} files in {written[0].parent}")
+    if written := made.write_figures(page.parent / "figures", figures) if figures else []:
+        click.echo(f"Figures: {len(written)} files in {written[0].parent}")

@@ -1,0 +1,183 @@
+"""Fills the charts with data. A figure's size depends on the budget's logarithm, not on the runs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optarena import analysis
+from optarena.analysis.ranks import FEWEST_PROBLEMS
+from optarena.protocols import Floats
+from optarena.report.charts import Charts, Spec
+from optarena.report.figure import Figure
+from optarena.report.landscape import scene
+from optarena.report.wording import counted, listed, place_name
+from optarena.results import Results
+
+_SHORT_BUDGET = 50
+"""Up to this many evaluations per dimension, curves are drawn as digits on a linear axis."""
+_TAUS = (1e-3, 1e-7)
+
+
+def _numbers(values: Floats, decimals: int) -> list[Any]:
+    """Rounded, so that the page stays small, with null for what cannot be drawn."""
+    return list(np.where(np.isfinite(values), values.round(decimals), None).tolist())  # type: ignore[call-overload]
+
+
+def _decimals(span: float) -> int:
+    """Enough places to tell ten thousand steps apart over a span."""
+    return min(300, 4 - math.floor(math.log10(span))) if 0 < span < math.inf else 6
+
+
+def _curves(rows: pd.DataFrame, case: Any, charts: Charts) -> tuple[Spec, Floats, int]:
+    """The chart for one problem, its low, median and high columns, and their decimals."""
+    if case["known_value"]:
+        digits = rows[["digits_low", "digits", "digits_high"]].to_numpy()
+        if case["budget"] <= _SHORT_BUDGET * case["dimension"]:
+            return charts.digits, digits, 2
+        return charts.regret, -digits[:, ::-1], 2
+    values = rows[["low", "median", "high"]].to_numpy()
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+    if 0 < 100 * low < high:
+        return charts.log_value, np.log10(values), 3
+    return charts.value, values, _decimals(high - low)
+
+
+def convergence(results: Results, charts: Charts) -> Iterator[Figure]:
+    """The median best-so-far with its quartiles, for each problem."""
+    frame, first = analysis.convergence(results), 0
+    for place, cells in results.problems.items():
+        case, counts = cells[0].case, cells[0].checkpoints.tolist()
+        rows = frame.iloc[first : (first := first + len(cells) * len(counts))]
+        template, values, decimals = _curves(rows, case, charts)
+        series, absent = [], []
+        for cell, block in zip(cells, np.split(values, len(cells)), strict=True):
+            low, y, high = _numbers(block.T, decimals)
+            key = charts.keys[cell.key[0]]
+            series.append({"key": key, "x": counts, "y": y, "low": low, "high": high})
+            absent += [cell.key[0]] * (y[-1] is None)
+        datasets = {"series": series}
+        if template is charts.digits:
+            datasets["marks"] = [{"x": x} for x in [10 * place[1]] if x <= case["budget"]]
+        note = f"No median for {listed(absent, 2)}: most runs failed" if absent else ""
+        yield Figure("convergence", place_name(place), template, datasets, note=note)
+
+
+def _shares(section: str, title: str, chart: Spec, rows: pd.DataFrame, charts: Charts) -> Figure:
+    series = [
+        {
+            "key": charts.keys[str(label)],
+            "x": [float(f"{x:.4g}") for x in line.iloc[:, -2]],
+            "y": _numbers(line["share"].to_numpy(), 4),
+        }
+        for label, line in rows.groupby("optimizer", sort=False)
+    ]
+    note = counted(rows["problems"].iloc[0], "problem")
+    return Figure(section, title, chart, {"series": series}, note=note)
+
+
+def ecdfs(results: Results, charts: Charts) -> Iterator[Figure]:
+    """The runtime ECDF in each dimension."""
+    chart = charts.shares("evaluations / D", "share of (run, target) pairs hit")
+    for dimension, rows in analysis.runtime_ecdf(results).groupby("dimension"):
+        yield _shares("ecdf", f"{dimension}-D", chart, rows, charts)
+
+
+def profiles(results: Results, charts: Charts) -> Iterator[Figure]:
+    """The data and performance profiles at a loose and a tight tolerance."""
+    if not any(len(cells) > 1 for cells in results.problems.values()):
+        return
+    kinds = [
+        ("Data", analysis.data_profile, "evaluations / (D + 1)"),
+        ("Performance", analysis.performance_profile, "evaluations / those of the quickest"),
+    ]
+    for name, profile, x_title in kinds:
+        chart = charts.shares(x_title, "share of runs solved")
+        for tau in _TAUS:
+            if len(rows := profile(results, tau)):
+                title = f"{name}, tolerance {tau:.0e}".replace("e-0", "e-")
+                yield _shares("profile", title, chart, rows, charts)
+
+
+def win_matrix(wins: pd.DataFrame, order: Sequence[str], charts: Charts) -> Iterator[Figure]:
+    """On how many problems each optimizer is significantly better than each other."""
+    if wins.empty:
+        return
+    pairs = [
+        {
+            "key": charts.keys[a],
+            "rival": charts.keys[b],
+            "wins": won,
+            "tip": f"{a} against {b}: better on {won}, worse on {lost}, of {problems}",
+        }
+        for a, b, won, lost, problems in wins.to_numpy().tolist()
+    ]
+    entrants = set(wins["optimizer"])
+    most = int(wins["problems"].max())
+    chart = charts.win_matrix([charts.keys[label] for label in order if label in entrants], most)
+    note = f"Significant wins out of {counted(most, 'problem')}"
+    yield Figure("significance", "Win matrix", chart, {"pairs": pairs}, note=note)
+
+
+def critical_difference(ranks: pd.DataFrame, charts: Charts) -> Iterator[Figure]:
+    """The mean ranks, with a bar across each group that the rank test cannot tell apart."""
+    if len(ranks) < 2:
+        return
+    shown = ranks.head(len(charts.keys))
+    means, labels, count = shown["mean_rank"].tolist(), shown["optimizer"].tolist(), len(shown)
+    span = (1, max(count, math.ceil(means[-1])))
+    groups = {min(last, count - 1): first for first, last in reversed(analysis.cliques(ranks))}
+    bars = [
+        {
+            "rank": means[first],
+            "to": means[last],
+            "row": 0.7 + row / 2,
+            "tip": f"No significant difference from {labels[first]} to {labels[last]}",
+        }
+        for row, (last, first) in enumerate(sorted(groups.items()))
+    ]
+    top, half = 1.2 + len(bars) / 2, math.ceil(count / 2)
+    optimizers = [
+        {
+            "key": charts.keys[label],
+            "rank": mean,
+            "to": span[place >= half],
+            "row": top + (place if place < half else count - 1 - place),
+            "text": f"{label} ({mean:.2f})",
+            "tip": f"{label}: mean rank {mean:.2f}",
+        }
+        for place, (label, mean) in enumerate(zip(labels, means, strict=True))
+    ]
+    problems = int(ranks["problems"].iloc[0])
+    note = f"{ranks['critical_difference'].iloc[0]:.2f} over {counted(problems, 'problem')}"
+    if problems < FEWEST_PROBLEMS:
+        note = f"With {counted(problems, 'problem')}, no difference in rank can be significant"
+    elif not ranks["clear_of"].any():
+        note += ", and no difference is significant"
+    chart = charts.critical_difference(span, math.ceil(top + half - 0.5))
+    datasets = {"optimizers": optimizers, "cliques": bars}
+    yield Figure("significance", "Critical difference", chart, datasets, note=note)
+
+
+def trajectories(results: Results, charts: Charts) -> Iterator[Figure]:
+    """For each 2-D problem, every optimizer's path in run 0."""
+    for place, cells in results.problems.items():
+        if not (view := scene(cells)):
+            continue
+        decimals = _decimals(float(np.ptp(view.box, axis=0).min())) - 1
+        series = []
+        for label, path in view.paths.items():
+            rounded = path.round(decimals)
+            x, y = rounded[np.r_[True, np.diff(rounded, axis=0).any(axis=1)]].T.tolist()
+            series.append({"key": charts.keys[label], "x": x, "y": y})
+        points = {"start": view.start, "optimum": view.optimum}
+        datasets: dict[str, list[dict[str, Any]]] = {
+            name: [] if point is None else [{"x": float(point[0]), "y": float(point[1])}]
+            for name, point in points.items()
+        }
+        datasets |= {"series": series, "landscape": [{"url": view.image}] * bool(view.image)}
+        params = {"box": view.box.T.ravel().tolist()}
+        yield Figure("trajectory", place_name(place), charts.trajectories, datasets, params)

@@ -1,0 +1,163 @@
+"""What makes a comparison uneven, or its evidence thinner than it looks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from optarena import analysis
+from optarena.report.wording import counted, listed, percent, place_name, places
+from optarena.results import Results
+
+Note: TypeAlias = tuple[str, str]
+Case: TypeAlias = Mapping[str, Any]
+
+_NOTABLE_SHARE = 0.05
+
+
+def _by_setting(results: Results, setting: Callable[[Case], str]) -> list[tuple[str, str]]:
+    """Each wording that a setting gets, if any, with the problems that it holds on."""
+    holds: dict[str, list[str]] = defaultdict(list)
+    for place, cells in results.problems.items():
+        if text := setting(cells[0].case):
+            holds[text].append(place_name(place))
+    return [
+        (text, "every problem" if len(names) == len(results.problems) > 1 else listed(names, 4))
+        for text, names in holds.items()
+    ]
+
+
+def _rule(case: Case) -> str:
+    rule, number = case["success"], f"{case['success']['threshold']:g}".replace("e-0", "e-")
+    known = {"regret": case["known_value"], "distance": case["known_point"], "value": True}
+    if not known[rule["measure"]]:
+        return ""
+    subject = "any iterate" if rule["judge"] == "iterate" else "its answer"
+    condition = {
+        "regret": f"has a value within {number} of the optimum's",
+        "distance": f"is within {number} of the optimum in each coordinate",
+        "value": f"has a value of {number} or less",
+    }
+    return f"{subject} {condition[rule['measure']]}"
+
+
+def protocol(results: Results) -> str:
+    """The budgets and the rules of success."""
+    cases = [cells[0].case for cells in results.problems.values()]
+    budgets = sorted({case["budget"] for case in cases})
+    multiples = {case["budget"] / case["dimension"] for case in cases}
+    if not budgets:
+        return ""
+    budget = f"{budgets[0]:,} to " * (len(budgets) > 1) + f"{budgets[-1]:,}"
+    if len(budgets) > 1 and len(multiples) == 1:
+        budget = f"{multiples.pop():,g}·D"
+    rules = _by_setting(results, _rule)
+    clauses = "; or if ".join(f"{rule}, on {where}" for rule, where in rules[:4])
+    if len(rules) == 1 and all(map(_rule, cases)):
+        clauses = rules[0][0]
+    success = f" It succeeds if {clauses}{'; and so on' * (len(rules) > 4)}." if rules else ""
+    return f"Each run has {budget} evaluations.{success}"
+
+
+def _price(case: Case) -> str:
+    if not case["exact_gradient"]:
+        return "D more evaluations, by finite differences,"
+    if case["gradient_cost"] == case["dimension"]:
+        return "D more evaluations"
+    cost = case["gradient_cost"]
+    return counted(cost, "more evaluation") if cost else "nothing beyond its value"
+
+
+def _gradients(results: Results, use: pd.DataFrame) -> Iterator[Note]:
+    users = use["optimizer"][use["gradient_share"] > 0].unique()
+    if len(users):
+        others = listed(use["optimizer"][~use["optimizer"].isin(users)])
+        who = f"{listed(users)} used gradients; {others} did not" if others else "All used them"
+        prices = "; ".join(f"{price} on {where}" for price, where in _by_setting(results, _price))
+        yield "Gradients", f"{who}. A gradient cost {prices}."
+
+
+def _unused(use: pd.DataFrame) -> Iterator[Note]:
+    shares = use.groupby("optimizer")["unused_share"].agg(["mean", "max"])
+    shares = shares[shares["max"] >= _NOTABLE_SHARE].sort_values("mean", ascending=False)
+    if len(shares):
+        who = listed(f"{label} left {percent(share)}" for label, share in shares["mean"].items())
+        cause = "in runs that stopped early without succeeding; `restart: true` would spend it"
+        yield "Unused budget", f"Of the whole budget, {who} {cause}."
+
+
+def _absences(results: Results) -> Iterator[Note]:
+    ran = {cell.key for cells in results.problems.values() for cell in cells}
+    reasons = {cell.key: cell["message"][0] for cell in results.cells if cell.skipped}
+    entered = dict.fromkeys(cell.place for cell in results.cells)
+    absent: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for label in results.optimizers:
+        missed: dict[str, list[str]] = defaultdict(list)
+        for place in entered:
+            if (label, *place) not in ran:
+                missed[reasons.get((label, *place), "")].append(place_name(place))
+        for reason, names in missed.items():
+            where = "every problem" if len(names) == len(entered) > 1 else listed(names, 4)
+            absent[reason, where].append(label)
+    for (reason, where), labels in list(absent.items())[:10]:
+        what = f"skipped on {where}: {reason}" if reason else f"not run on {where}"
+        yield "Skipped", f"{listed(labels)} {'were' if len(labels) > 1 else 'was'} {what}."
+    if absent:
+        yield "Skipped", "Ranks, ECDFs and profiles use only the problems that all of theirs ran."
+
+
+def _fixed_optima(results: Results) -> Iterator[Note]:
+    def kind(case: Case) -> str:
+        if case["shiftable"] and not case["shift"]:
+            return "The optimum is at its textbook place"
+        return "" if case["plugin"] else "Your own functions are never moved, so it is where it was"
+
+    for text, where in _by_setting(results, kind):
+        risk = "An optimizer that is drawn to that point, often the centre, gains by it"
+        yield "Unshifted optima", f"{text} on {where}. {risk}."
+
+
+def _evidence(results: Results, use: pd.DataFrame) -> Iterator[Note]:
+    if len(copies := use[use["distinct_runs"] < use["runs"]]):
+        where = places(zip(copies["problem"], copies["dimension"], strict=True))
+        yield (
+            "Repeated runs",
+            f"On {where}, runs of {listed(copies['optimizer'])} repeat one another exactly, as "
+            "a deterministic optimizer's do from one start on one instance. The paired tests count "
+            "a repeated pair once; the intervals count every run, and so claim too much.",
+        )
+
+    def reused(case: Case) -> str:
+        count = len(set(case["instances"]))
+        return counted(count, "instance") if 0 < count < case["runs"] else ""
+
+    for instances, where in _by_setting(results, reused):
+        yield "Shared instances", f"On {where}, the runs share {instances} and speak for no other."
+    sizes = use.groupby(["problem", "dimension"], sort=False)["runs"].nunique()
+    if len(uneven := sizes.index[sizes > 1]):
+        where = places(uneven)
+        yield "Unequal runs", f"On {where}, some have fewer runs; tests use the runs in common."
+
+
+def _broken(results: Results) -> Iterator[Note]:
+    summary = results.summary()
+    counts = summary.groupby("optimizer", sort=False)[["errors", "timeouts"]].sum().sum(axis=1)
+    if counts.any():
+        who = listed(f"{counted(n, 'run')} of {label}" for label, n in counts[counts > 0].items())
+        yield "Failed runs", f"An error or timeout ended {who}. They count as failures."
+
+
+def notes(results: Results) -> dict[str, str]:
+    """What a reader should know before trusting the comparison, by topic."""
+    use, topics = analysis.budget_use(results), defaultdict(list)
+    for topic, text in (
+        *_gradients(results, use),
+        *_unused(use),
+        *_absences(results),
+        *_fixed_optima(results),
+        *_evidence(results, use),
+        *_broken(results),
+    ):
+        topics[topic].append(text)
+    return {topic: " ".join(texts) for topic, texts in topics.items()}

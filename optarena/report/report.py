@@ -1,0 +1,119 @@
+"""`Report`: the verdict, figures and tables of some results, each worked out once."""
+
+import os
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+
+from optarena import analysis
+from optarena.errors import InputError, suggestion
+from optarena.report import figures, tables
+from optarena.report.charts import MOST_OPTIMIZERS, Charts
+from optarena.report.figure import FIGURE_FORMATS, Figure
+from optarena.report.page import render_page
+from optarena.report.table import TABLE_FORMATS, Table
+from optarena.report.verdict import Verdict, verdict
+from optarena.results import Results
+from optarena.results.files import file_stems, writing_to
+
+
+def check_formats(formats: str | Iterable[str], known: Collection[str]) -> list[str]:
+    """Formats, given as a list or as `pdf,svg` or `all`, each checked to be known."""
+    words = formats.split(",") if isinstance(formats, str) else formats
+    names = [name for word in words if (name := word.strip().lstrip(".").lower())]
+    for name in set(names).difference(known, ["all"]):
+        raise InputError(f"{name!r} is not a format here; {suggestion(name, [*known, 'all'])}")
+    return list(known) if "all" in names else names
+
+
+class Report:
+    """Everything on the page. With more than 40 optimizers, it shows those that rank best."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.ranks = analysis.mean_ranks(results)
+        self.order = list(dict.fromkeys([*self.ranks["optimizer"], *results.optimizers]))
+        self.shown = results
+        if len(self.order) > MOST_OPTIMIZERS:
+            del self.order[MOST_OPTIMIZERS:]
+            self.shown = results.select(self.order)
+        self.charts = Charts(self.shown.optimizers)
+
+    @cached_property
+    def wins(self) -> pd.DataFrame:
+        """The win matrix of the optimizers shown."""
+        return analysis.win_matrix(self.shown)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Who leads, and which differences are significant, in plain words."""
+        return verdict(self.results, self.ranks, self.wins)
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """The figures, by the names of their files."""
+        shown, charts = self.shown, self.charts
+        made = [
+            *figures.convergence(shown, charts),
+            *figures.ecdfs(shown, charts),
+            *figures.profiles(shown, charts),
+            *figures.win_matrix(self.wins, self.order, charts),
+            *figures.critical_difference(self.ranks, charts),
+            *figures.trajectories(shown, charts),
+        ]
+        return dict(zip(file_stems(figure.name for figure in made), made, strict=True))
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        """The tables, by the names of their files."""
+        made = [
+            *tables.ranking(self.ranks, self.wins, self.order),
+            *tables.by_problem(self.shown, self.order),
+            *tables.wins(self.wins, self.order),
+        ]
+        return {table.name: table for table in made}
+
+    def html(self) -> str:
+        """The page, which needs no other file and no network."""
+        return render_page(self)
+
+    def write(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page to a file that ends in .html, or to report.html in a folder."""
+        path = Path(path)
+        if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+            path /= "report.html"
+        page = self.html()
+        with writing_to(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(page, "utf-8", errors="replace")
+        return path
+
+    def write_figures(
+        self, folder: str | os.PathLike[str], formats: str | Iterable[str] = "all"
+    ) -> list[Path]:
+        """Write each figure as PDF, SVG and PNG, or in the formats given."""
+        suffixes = check_formats(formats, FIGURE_FORMATS)
+        named = self.figures.items()
+        return [item.save(Path(folder, f"{name}.{s}")) for name, item in named for s in suffixes]
+
+    def write_tables(
+        self, folder: str | os.PathLike[str], formats: str | Iterable[str] = "all"
+    ) -> list[Path]:
+        """Write each table as LaTeX (`tex`), Markdown (`md`) and CSV, or in the formats given."""
+        suffixes = check_formats(formats, TABLE_FORMATS)
+        named = self.tables.items()
+        return [item.save(Path(folder, f"{name}.{s}")) for name, item in named for s in suffixes]
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="allow-scripts" style="width:100%;height:80vh;border:0"'
+        return f'<div><iframe {frame} srcdoc="{escape(self.html())}"></iframe></div>'
+
+
+def write_report(results: Results, folder: str | os.PathLike[str] | None = None) -> Path:
+    """Write report.html in a folder, by default the one that the results are in."""
+    if not (folder := folder or results.folder):
+        raise InputError("these results have no folder of their own; name one for the report")
+    return Report(results).write(folder)

@@ -1,0 +1,148 @@
+"""Lays the measures out as tables."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from optarena import analysis
+from optarena.report.table import Entry, Table
+from optarena.report.wording import percent, place_name
+from optarena.results import Results
+from optarena.store.table import KEY
+
+_DASH = "\N{EN DASH}"
+
+
+def _number(value: float, form: str, unbounded: str = "failed") -> str:
+    # Adding zero turns the -0.0 of a rounded small number into 0.0.
+    return format(value + 0.0, form) if math.isfinite(value) else unbounded
+
+
+def _success(row: Any) -> Entry:
+    interval = f"{100 * row.success_low:.1f}{_DASH}{100 * row.success_high:.1f}"
+    return Entry(percent(row.success_rate), interval, shade=row.success_rate)
+
+
+def _digits(row: Any) -> Entry:
+    low, median, high = (
+        _number(round(value, 1), ".1f") for value in (row.digits_low, row.digits, row.digits_high)
+    )
+    return Entry(median, f"{low} to {high}" * (high != "failed"), shade=max(row.digits, 0) / 16)
+
+
+def _values(results: Results) -> pd.DataFrame:
+    summary = results.summary()
+    return summary[summary["median_regret"].isna()][[*KEY, "median_value"]].dropna()
+
+
+def _steps(results: Results) -> pd.DataFrame:
+    by_iterate = any(cell.case["success"]["judge"] == "iterate" for cell in results.cells)
+    return analysis.steps(results) if by_iterate else pd.DataFrame()
+
+
+@dataclass(frozen=True)
+class _Measure:
+    """How to show one measure. `sign` is 1 if more is better and -1 if less is."""
+
+    name: str
+    title: str
+    caption: str
+    frame: Callable[[Results], pd.DataFrame]
+    column: str
+    sign: int
+    entry: Callable[[Any], Entry]
+
+
+_MEASURES = [
+    _Measure(
+        *("success", "Success rate", "With its Wilson 95% interval. A run that failed counts."),
+        *(analysis.success_rates, "success_rate", 1, _success),
+    ),
+    _Measure(
+        *("value", "Median value", "At the answer of each run, where no optimum is known."),
+        *(_values, "median_value", -1, lambda row: Entry(_number(row.median_value, ".6g"))),
+    ),
+    _Measure(
+        *("steps", "Mean steps", "Evaluations to success / 50. A failure takes the whole budget."),
+        *(_steps, "steps", -1, lambda row: Entry(f"{row.steps:,.1f}")),
+    ),
+    _Measure(
+        *("digits", "Median digits", "-log10 of the final regret, up to 16, with its quartiles."),
+        *(analysis.digits, "digits", 1, _digits),
+    ),
+    _Measure(
+        *("ert", "Expected running time", "All evaluations spent for each success, and how many."),
+        *(analysis.ert, "ert", -1),
+        lambda row: Entry(_number(row.ert, ",.0f", "∞"), f"{row.hits}/{row.runs}"),
+    ),
+    _Measure(
+        *("aocc", "Area over the convergence curve"),
+        "Of log regret clipped to 1e-8 to 1e2, over the whole budget. 1 is best.",
+        *(analysis.aocc, "aocc", 1, lambda row: Entry(f"{row.aocc:.3f}", shade=row.aocc)),
+    ),
+    _Measure(
+        *("time", "Time per evaluation", "The objective's own time included. It enters no rank."),
+        *(analysis.time_per_evaluation, "seconds_per_evaluation", 0),
+        lambda row: Entry(f"{float(f'{row.seconds_per_evaluation * 1e6:.3g}'):,g} µs"),
+    ),
+]
+
+
+def by_problem(results: Results, order: Sequence[str]) -> Iterator[Table]:
+    """For each measure that is defined, a row for each problem and a column for each optimizer."""
+    skipped = {cell.key for cell in results.cells if cell.skipped}
+    for measure in _MEASURES:
+        if (frame := measure.frame(results)).empty:
+            continue
+        found: dict[Any, Any] = {row[:3]: row for row in frame.itertuples(index=False)}
+        rows = []
+        for place in results.problems:
+            here = {label: found[label, *place] for label in order if (label, *place) in found}
+            merits = {k: measure.sign * getattr(row, measure.column) for k, row in here.items()}
+            if not here:
+                continue
+            entries = {label: measure.entry(row) for label, row in here.items()}
+            top = entries[max(merits, key=merits.__getitem__)].text
+            if measure.sign and len({entry.text for entry in entries.values()}) > 1:
+                entries = {k: e._replace(best=e.text == top) for k, e in entries.items()}
+            absent = {k: Entry("skipped" if (k, *place) in skipped else _DASH) for k in order}
+            rows.append([Entry(place_name(place)), *(absent | entries).values()])
+        caption = measure.caption + " The best in a row is bold." * bool(measure.sign)
+        yield Table(measure.name, measure.title, caption, ["problem", *order], rows, frame)
+
+
+def ranking(ranks: pd.DataFrame, wins: pd.DataFrame, order: Sequence[str]) -> Iterator[Table]:
+    """The mean ranks, with each optimizer's record against the first."""
+    if len(ranks) < 2:
+        return
+    leader = order[0]
+    duels = wins[wins["rival"] == leader].set_index("optimizer")
+    header = ["optimizer", "mean rank", "mean success"]
+    header += [f"worse than {leader}", "no clear difference", f"better than {leader}"]
+    rows = []
+    for label, mean, rate in ranks.iloc[: len(order), :3].to_numpy():
+        record = [""] * 3
+        if label != leader:
+            won, lost, problems = duels.loc[label, ["wins", "losses", "problems"]]
+            record = [str(count) for count in (lost, problems - won - lost, won)]
+        texts = [label, f"{mean:.2f}", _DASH if math.isnan(rate) else percent(rate), *record]
+        rows.append([Entry(text) for text in texts])
+    caption = (
+        "On each problem, optimizers are ranked by success rate, then by their median run: how "
+        "soon it succeeded, or else how low it ended. The last three columns count problems, by "
+        "paired tests at the 5% level."
+    )
+    yield Table("ranking", "Ranking", caption, header, rows, ranks)
+
+
+def wins(wins: pd.DataFrame, order: Sequence[str]) -> Iterator[Table]:
+    """The win matrix."""
+    if wins.empty:
+        return
+    counts = {(a, b): str(won) for a, b, won in wins.iloc[:, :3].to_numpy()}
+    rows = [[Entry(a), *(Entry(counts.get((a, b), _DASH)) for b in order)] for a in order]
+    caption = "The problems on which a row's optimizer is significantly better than a column's."
+    yield Table("wins", "Win matrix", caption, ["optimizer", *order], rows, wins)

@@ -1,0 +1,108 @@
+"""Who leads, and how sure that is, in plain words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from optarena.analysis.ranks import FEWEST_PROBLEMS
+from optarena.report.wording import counted, listed, percent
+from optarena.results import Results
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A headline, and the sentences that support it."""
+
+    headline: str
+    sentences: list[str]
+
+    def __str__(self) -> str:
+        return " ".join([f"{self.headline}.", *self.sentences])
+
+
+def _head_to_head(leader: str, duels: pd.DataFrame) -> Iterator[str]:
+    """What the paired tests say of the leader against each rival, in the order of `duels`."""
+    wins, losses = duels["wins"] > 0, duels["losses"] > 0
+    everywhere = duels["wins"] == duels["problems"]
+    if everywhere.any():
+        where = " on every problem" * int(duels["problems"].max() > 1)
+        yield f"{leader} is significantly better than {listed(duels.index[everywhere])}{where}."
+    if (some := wins & ~losses & ~everywhere).any():
+        names = listed(duels.index[some])
+        yield f"{leader} is significantly better than {names} on some problems, and worse on none."
+    if (mixed := wins & losses).any():
+        names = listed(duels.index[mixed])
+        yield f"Against {names} it depends on the problem: each side has significant wins."
+    if (behind := losses & ~wins).any():
+        names = listed(duels.index[behind])
+        yield f"Head to head with {names}, every significant difference goes against {leader}."
+    if (level := ~wins & ~losses).any():
+        yield f"These runs show no significant difference from {listed(duels.index[level])}."
+
+
+def _across_problems(ranks: pd.DataFrame) -> str:
+    """Whether the lead can be expected on other problems like these."""
+    problems, clear_of = int(ranks["problems"].iloc[0]), int(ranks["clear_of"].iloc[0])
+    if problems < FEWEST_PROBLEMS:
+        few = "One problem is" if problems == 1 else f"{problems} problems are"
+        return f"{few} too few to say that the order would hold on others."
+    opening = "Taking the problems as a sample of their kind,"
+    if not clear_of:
+        return f"{opening} its mean rank is not significantly better than any other."
+    if clear_of == len(ranks) - 1:
+        return f"{opening} its mean rank is significantly better than every other."
+    close = listed(ranks["optimizer"].iloc[1:-clear_of])
+    return (
+        f"{opening} its mean rank is significantly better than the last {clear_of} of the "
+        f"{len(ranks)}, but not than that of {close}."
+    )
+
+
+def _success(results: Results, rate: float) -> Iterator[str]:
+    rates = results.summary()["success_rate"]
+    if rates.isna().all():
+        yield "No optimum is known, so optimizers are ranked by the values that they reached."
+    elif not (rates > 0).any():
+        yield "No run succeeded, so optimizers are ranked by how close they came."
+    elif not np.isnan(rate):
+        yield f"Its mean success rate is {percent(rate)}."
+
+
+def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdict:
+    """The verdict, from `analysis.mean_ranks` and `analysis.win_matrix`."""
+    cells = [cell for cells in results.problems.values() for cell in cells]
+    if not cells:
+        return Verdict("There are no runs to compare", [])
+    if all(cell.failed.all() for cell in cells):
+        return Verdict("Every run failed", ["The causes are at the end of the report."])
+    if ranks.empty:
+        reason = "No problem was run by all the optimizers, so compare them problem by problem."
+        return Verdict("There is no overall ranking", [reason])
+    leader, mean, rate, problems = ranks.iloc[0, :4]
+    if len(ranks) == 1:
+        used = f"{counted(sum(map(len, cells)), 'run')} on {counted(problems, 'problem')}"
+        outcome = "" if np.isnan(rate) else f", with a mean success rate of {percent(rate)}"
+        return Verdict(f"{leader} is the only optimizer that ran", [f"It made {used}{outcome}."])
+
+    duels = wins[wins["optimizer"] == leader].set_index("rival")
+    duels = duels.loc[[label for label in ranks["optimizer"] if label in duels.index]]
+    level = ranks["optimizer"][ranks["mean_rank"] == mean]
+    runner_up, won, lost = duels.index[0], duels["wins"].iloc[0], duels["losses"].iloc[0]
+    if len(level) > 1:
+        headline = f"{listed(level, 3)} tie for the lead"
+    elif ranks["clear_of"].iloc[0] == len(ranks) - 1 or (won and not lost):
+        headline = f"{leader} leads"
+    elif won:
+        headline = f"{leader} leads overall, but {runner_up} is better on some problems"
+    else:
+        headline = f"{leader} ranks first, but is not significantly better than {runner_up}"
+    scope = counted(problems, "problem") + " that all ran" * (int(problems) < len(results.problems))
+    sentences = [
+        f"Of {len(ranks)} optimizers on {scope}, {leader} has a mean rank of {mean:.2f}.",
+        *_success(results, rate),
+        *_head_to_head(leader, duels),
+        _across_problems(ranks),
+    ]
+    return Verdict(headline, sentences)
