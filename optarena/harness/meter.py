@@ -70,7 +70,7 @@ class Meter:
         values = np.full(count * size, np.inf)
         gradients = np.zeros((count * size, dimension)) if slopes else _NO_GRADIENTS
         bench, granted, cursor = self.bench, np.empty(count, np.int64), np.zeros(2, np.int64)
-        flat = points.reshape(count * size, dimension)
+        flat = np.ascontiguousarray(points, float).reshape(count * size, dimension)
         waiting = kernels.admit(bench.box, rows, size, slopes, granted)
         while waiting:
             filled = kernels.gather(bench.box, rows, flat, granted, cursor, slopes)
@@ -129,7 +129,7 @@ class Meter:
         unknown = np.flatnonzero((points != self.books.best_x[rows]).any(axis=1))
         if not len(unknown):
             return true
-        rows, points = rows[unknown], points[unknown]
+        rows, points = rows[unknown], np.ascontiguousarray(points[unknown], float)
         states, spent = self.states[rows], self.evaluations[rows]
         bench, cursor, granted = self._scoring_bench, np.zeros(2, np.int64), np.ones_like(rows)
         self.states[rows] = LIVE

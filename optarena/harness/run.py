@@ -1,6 +1,7 @@
 """One run, as an optimizer sees it."""
 
 from functools import cached_property
+from threading import RLock
 from typing import Any, NoReturn
 
 import numpy as np
@@ -27,6 +28,7 @@ class Run(View):
         self._box, self._kernel = bench.box, bench.kernel
         self._x, self._z = bench.work.x[0], bench.work.z[0]
         self._function = meter.instances.function(row)
+        self._lock = RLock()  # an optimizer may evaluate from a thread pool
         rules = meter.books.rules
         self._iterates_matter = rules.judge_iterate or not rules.clip or row == rules.traced_row
 
@@ -64,24 +66,26 @@ class Run(View):
         if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, (), population=True)
             if x.ndim == 2:
-                values = self._meter.values(self._rows, x[None])[0]
-                self._check()
+                with self._lock:
+                    values = self._meter.values(self._rows, x[None])[0]
+                    self._check()
                 return values
-        self._x[...] = x
-        if not kernels.take_one(self._box, self._row, False):
-            self._end()
-        if self._kernel is not None:
-            return kernels.call_one(self._box, self._kernel)
-        if self._function is None:
-            return self._call_bench(False)
-        try:
-            value = self._function(self._z)
-            true = value if type(value) is float else as_number(value)
-        except Exception as error:
-            self._meter.evaluations[self._row] += 1
-            self._meter.fail(self._row, error)
-            self._end()
-        return kernels.observe_one(self._box, true)
+        with self._lock:
+            self._x[...] = x
+            if not kernels.take_one(self._box, self._row, False):
+                self._end()
+            if self._kernel is not None:
+                return kernels.call_one(self._box, self._kernel)
+            if self._function is None:
+                return self._call_bench(False)
+            try:
+                value = self._function(self._z)
+                true = value if type(value) is float else as_number(value)
+            except Exception as error:
+                self._meter.evaluations[self._row] += 1
+                self._meter.fail(self._row, error)
+                self._end()
+            return kernels.observe_one(self._box, true)
 
     def _call_bench(self, gradient: bool) -> float:
         bench = self._meter.bench
@@ -94,25 +98,27 @@ class Run(View):
         """The value and gradient at a point, for 1 + `gradient_cost` evaluations."""
         if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
-        if not self.exact_gradient:
-            values, gradients = self._meter.values_and_gradients(self._rows, x[None].copy())
-            self._check()
-            return values.item(), gradients[0]
-        self._x[...] = x
-        if not kernels.take_one(self._box, self._row, True):
-            self._end()
-        if self._kernel is not None:
-            value = kernels.call_one(self._box, self._kernel)
-        else:
-            value = self._call_bench(True)
-        return value, self._meter.bench.work.gradient[0].copy()
+        with self._lock:
+            if not self.exact_gradient:
+                values, gradients = self._meter.values_and_gradients(self._rows, x[None].copy())
+                self._check()
+                return values.item(), gradients[0]
+            self._x[...] = x
+            if not kernels.take_one(self._box, self._row, True):
+                self._end()
+            if self._kernel is not None:
+                value = kernels.call_one(self._box, self._kernel)
+            else:
+                value = self._call_bench(True)
+            return value, self._meter.bench.work.gradient[0].copy()
 
     def move_to(self, x: ArrayLike) -> None:
         """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
         if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
         if self._iterates_matter and self._meter.states.item(self._row) == LIVE:
-            self._meter.move_to(self._rows, x[None].copy())
+            with self._lock:
+                self._meter.move_to(self._rows, x[None].copy())
 
     def recommend(self, x: ArrayLike) -> None:
         """Give the run's answer, in place of the best point that it observed."""

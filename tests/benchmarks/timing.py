@@ -46,3 +46,14 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3, warm: bool = True)
 def wall_seconds(work: Callable[[], object], repeats: int = 3, warm: bool = True) -> float:
     """Elapsed time."""
     return least_seconds(work, time.perf_counter, repeats, warm)
+
+
+def cost_per_evaluation(optimizer, problem, **settings) -> float:
+    """CPU seconds per evaluation of one cell through `optarena.run`, with all records kept."""
+    import optarena
+
+    suite = {"optimizers": [optimizer], "problems": [problem], **settings}
+    results = optarena.run(suite, jobs=0)
+    assert not results.failures, results.runs.message.max()
+    seconds = cpu_seconds(lambda: optarena.run(suite, jobs=0), warm=False)
+    return seconds / results.runs.evaluations.sum()

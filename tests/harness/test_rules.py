@@ -1,5 +1,8 @@
 """How runs are judged, on scripted optimizers whose records can be worked by hand."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -169,3 +172,34 @@ def test_skipping_leaves_success_empty(runs_of):
     runs = runs_of(picky, "sphere")
     assert set(zip(runs.status, runs.message, strict=True)) == {("skipped", "not for me")}
     assert runs.success.isna().all()
+
+
+def test_evaluations_from_threads_keep_points_and_values_together(row_of):
+    def slow_square(x):
+        time.sleep(0.002)
+        return square(x)
+
+    def threaded(run):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(run.evaluate, [[0.5], [1.0], [2.0], [3.0], [4.0]]))
+
+    row = row_of(threaded, line(name=slow_square), budget=4)
+    assert (row.evaluations, row.best_value) == (4, row.best_x[0] ** 2)
+
+
+def test_a_runs_record_grows_with_the_logarithm_of_the_budget():
+    def rows(budget):
+        suite = {"runs": 1, "budget": budget, "optimizers": "adam", "problems": "rosenbrock"}
+        return len(optarena.run(suite, jobs=0).curves)
+
+    assert rows(10**6) <= rows(10**3) + 30 + 51
+
+
+def test_a_long_path_is_thinned_evenly_and_keeps_its_ends():
+    def march(run):
+        for step in range(1000):
+            run.move_to([step / 1000, 0])
+
+    suite = {"runs": 2, "optimizers": march, "problems": "sphere"}
+    path = optarena.run(suite, jobs=0).cells[0].path
+    assert list(path[:, 0] * 1000) == pytest.approx([*range(0, 1000, 4), 999])
