@@ -1,0 +1,82 @@
+"""What the COCO and IOHprofiler formats share: numbered functions, and each run's improvements."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from optarena.errors import InputError
+from optarena.results import CellResults
+from optarena.results.files import file_stems, write_csv
+
+NO_VALUE = 1e300
+"""Stands for a failed run's score, since neither format has an infinity that all readers take."""
+FIRST_OWN_ID = 1001
+"""Clear of the numbers that COCO's suites use, so that no reference data is matched by mistake."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """One optimizer's cells on one function, which share an index file."""
+
+    folder: Path
+    number: int
+    cells: list[CellResults]
+
+
+def _numbers(cells: Sequence[CellResults]) -> dict[tuple[str, int], int]:
+    """BBOB's own number for each of its functions that was run unaltered, and new ones for others."""
+    numbers: dict[tuple[str, int], int] = {}
+    own, fresh = dict[str, int](), count(FIRST_OWN_ID)
+    taken = set()
+    for (label, dimension), case in {cell.place: cell.case for cell in cells}.items():
+        standard = re.fullmatch(r"bbob\.f(\d+)", case["name"])
+        unaltered = not (case["noise"] or case["rotate"] or case["shift"])
+        if standard and unaltered and (case["name"], dimension) not in taken:
+            taken.add((case["name"], dimension))
+            numbers[label, dimension] = int(standard[1])
+        else:
+            numbers[label, dimension] = own[label] = own.get(label) or next(fresh)
+    return numbers
+
+
+def lay_out(cells: Sequence[CellResults], out: Path) -> list[Function]:
+    """Make a folder for each optimizer, and `index.csv`, which says what is where."""
+    if out.is_file() or (out.exists() and any(out.iterdir())):
+        raise InputError(f"{out} is not an empty folder; remove it, or choose another name")
+    labels = list(dict.fromkeys(cell.key[0] for cell in cells))
+    folders, numbers = dict(zip(labels, file_stems(labels), strict=True)), _numbers(cells)
+    groups: dict[tuple[str, int], list[CellResults]] = defaultdict(list)
+    for cell in cells:
+        groups[folders[cell.key[0]], numbers[cell.place]].append(cell)
+    for folder, number in groups:
+        (out / folder / f"data_f{number}").mkdir(parents=True)
+    index = [(*cell.key, *group) for group, members in groups.items() for cell in members]
+    columns = ["optimizer", "problem", "dimension", "folder", "function_id"]
+    write_csv(pd.DataFrame(index, columns=columns), out / "index.csv")
+    return [Function(out / folder, number, found) for (folder, number), found in groups.items()]
+
+
+def improvements(cell: CellResults) -> Iterator[list[tuple[int, float]]]:
+    """For each run, (evaluations, best score) at 1, at each recorded improvement and at its end."""
+    curve, hit_scores = cell.curve, cell["hit_values"] - cell["optimum_value"][:, None]
+    last = np.maximum(cell.spent, 1)[:, None]
+    counts = np.hstack([np.minimum(cell.checkpoints, last), cell.hits])
+    scores = np.hstack([curve, np.where(np.isfinite(cell.hits), hit_scores, np.inf)])
+    order = np.lexsort((scores, counts))
+    counts = np.take_along_axis(counts, order, 1)
+    # Under noise, the true value at the best point seen can rise.
+    scores = np.minimum.accumulate(np.take_along_axis(scores, order, 1), axis=1)
+    scores = scores.clip(0 if cell.case["known_value"] else None, NO_VALUE)
+    keep = np.ones_like(counts, bool)
+    keep[:, 1:] = (counts[:, 1:] > counts[:, :-1]) & (
+        (scores[:, 1:] < scores[:, :-1]) | (counts[:, 1:] == last)
+    )
+    for run_counts, run_scores, kept in zip(counts, scores, keep, strict=True):
+        pairs = run_counts[kept].astype(np.int64).tolist(), run_scores[kept].tolist()
+        yield list(zip(*pairs, strict=True))
