@@ -1,16 +1,20 @@
-# A first comparison. Run it with: optarena run suite.yaml
+# A first comparison: classical, learned and library optimizers, all on the same budget.
 name: quickstart
 seed: 0
-runs: 100                 # for each optimizer, problem and dimension
-budget: 200*D             # evaluations for each run
-success: {regret: 1e-4}   # the run's answer is this close to the optimum's value
+runs: 50                  # for each optimizer, problem and dimension
+budget: 100*D             # evaluations for each run
+gradient_cost: D          # a gradient costs what finite differences would; 0 makes it free
+success: {regret: 1e-3}   # the run's answer is this close to the optimum's value
 
-optimizers:               # see `optarena list-optimizers`
+optimizers:               # see `optarena list-optimizers` and `optarena describe NAME`
   - random-search
-  - {name: adam, options: {lr: 0.1}}
+  - {name: adam, options: {lr: 0.3}}
+  - {name: bfgs, restart: true}
+  - alphagrad-plus
+  - lstm-l2o-plus
+  - nevergrad.OnePlusOne
 
-problems:                 # see `optarena list-problems`
+problems:                 # see `optarena list-problems`; each run's optimum is shifted at random
   - beale
-  - three-hump-camel
   - ackley
   - {name: rosenbrock, dimension: 5, rotate: true}
