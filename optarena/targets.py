@@ -1,35 +1,16 @@
 """References to code that travel to workers and are imported there."""
 
-import hashlib
 import importlib
 import inspect
-import sys
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from optarena.errors import InputError, suggestion
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Run a user's file as a module, again only if its text has changed."""
-    source = path.read_bytes()
-    name = f"_optarena_{path.stem}_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
-    if name not in sys.modules:
-        spec = spec_from_file_location(name, path)
-        assert spec is not None
-        sys.modules[name] = module = module_from_spec(spec)
-        try:  # compiled here because a .pyc is trusted if the size and the second match
-            exec(compile(source, path, "exec"), module.__dict__)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
 
 
 @dataclass(frozen=True)
@@ -49,18 +30,38 @@ class Target:
             return self.folder / Path(place).expanduser()
         return None
 
+    @property
+    def home(self) -> Path | None:
+        """Where the user's code finds its own imports."""
+        return file.parent if (file := self.file) else self.folder
+
+    @property
+    def module(self) -> str:
+        """The name that the code is imported by."""
+        if file := self.file:
+            from optarena.usercode.sources import module_name
+
+            return module_name(file)
+        return self.text.rpartition(":")[0]
+
+    def _import(self) -> Any:
+        if self.home is None:
+            return importlib.import_module(self.module)
+        from optarena.usercode import sources
+
+        file = self.file
+        if file and not sources.is_known(self.module) and not file.is_file():
+            nearby = (path.name for path in file.parent.glob("*.py"))
+            remedy = suggestion(file.name, nearby, "check the path")
+            raise InputError(f"there is no file {file}; {remedy}")
+        return sources.import_users(self.module, self.home, file)
+
     def load(self) -> Any:
         """Import the code."""
         if self.value is not None:
             return self.value
         place, _, attribute = self.text.rpartition(":")
-        file = self.file
-        if file and not file.is_file():
-            remedy = suggestion(place, (p.name for p in file.parent.glob("*.py")), "check the path")
-            raise InputError(f"there is no file {file}; {remedy}")
-        if (folder := file.parent if file else self.folder) and str(folder) not in sys.path:
-            sys.path.insert(0, str(folder))
-        found: Any = _import_file(file) if file else importlib.import_module(place)
+        found = self._import()
         for part in attribute.split("."):
             if not hasattr(found, part):
                 names = [n for n, v in vars(found).items() if callable(v) and n[0] != "_"]
@@ -76,12 +77,53 @@ def is_ready_made(code: Any) -> bool:
     return not inspect.isclass(code) and any(hasattr(code, method) for method in methods)
 
 
+def _leaves(value: Any) -> Iterator[Any]:
+    if type(value) in (dict, list, tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    if type(value) is dict:
+        return {key: _map_leaves(item, change) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_map_leaves(item, change) for item in value)
+    return change(value)
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Code and the keyword arguments to use it with."""
 
     target: Target
     options: Mapping[str, Any] = field(default_factory=dict)
+
+    def parts(self) -> list[Any]:
+        """The target and each option's value, with lists and mappings opened."""
+        return [self.target, *_leaves(self.options)]
+
+    @property
+    def targets(self) -> list[Target]:
+        """All the code that it refers to."""
+        return [part for part in self.parts() if isinstance(part, Target)]
+
+    @property
+    def is_users(self) -> bool:
+        """Whether any of that code is the user's own, as opposed to a plugin's."""
+        return any(target.folder or target.value is not None for target in self.targets)
+
+    def files(self, folder: Path) -> list[Path]:
+        """The paths that its options hold, and the files that they name as text."""
+        paths = [part for part in self.parts() if isinstance(part, Path)]
+        texts = [part for part in self.parts() if isinstance(part, str)]
+        named = (base / text for text in texts for base in (folder, Path.cwd()))
+        return list(dict.fromkeys([*paths, *filter(os.path.isfile, named)]))
+
+    def changed(self, change: Callable[[Any], Any]) -> "Recipe":
+        """The recipe, with `change` applied to each option's value."""
+        return replace(self, options=_map_leaves(self.options, change))
 
     def problem(self) -> Any:
         """Build a `Problem`."""

@@ -1,34 +1,87 @@
 """Progress on standard error: a bar with time left on a terminal, and plain lines otherwise."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from __future__ import annotations
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+import sys
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from optarena.plan import Cell, Entry
+    from optarena.workload import Workload
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_ESTIMATES = 0.2
 
 
-@contextmanager
-def progress(total: float) -> Iterator[Callable[[float, str], None]]:
-    """Yields `advance(amount, status)`, where the amounts add up to `total`."""
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn()
-    times = TimeElapsedColumn(), TimeRemainingColumn(), TextColumn("left")
-    quiet = not console.is_terminal
-    bar = Progress(*columns, *times, console=console, transient=True, disable=quiet)
-    task, printed = bar.add_task("starting", total=total), time.monotonic()
+@dataclass
+class _Account:
+    """One optimizer's work, in guessed seconds, and what the finished part really took."""
 
-    def advance(amount: float, status: str) -> None:
-        nonlocal printed
-        bar.update(task, advance=amount, description=status)
-        if quiet and time.monotonic() - printed > _SECONDS_BETWEEN_LINES:
-            printed = time.monotonic()
-            console.out(f"{bar.tasks[0].percentage:3.0f}%  {status}", highlight=False)
+    planned: float = 0.0
+    finished: float = 0.0
+    seconds: float = 0.0
 
-    if quiet:
-        yield advance
-    else:
-        with bar:
-            yield advance
+
+class Progress:
+    """Counts runs. The time left goes by each optimizer's own pace, as they differ a millionfold."""
+
+    def __init__(self, workload: Workload, bar: bool = True) -> None:
+        self.total, self.done = sum(map(len, workload.values())), 0
+        self._accounts: defaultdict[Entry, _Account] = defaultdict(_Account)
+        for cell, runs in workload.items():
+            self._accounts[cell.entry].planned += cell.seconds_per_run * len(runs)
+        self._started = self._shown = time.monotonic()
+        self._bar: Any = None
+        if bar and sys.stderr.isatty():
+            self._start_bar()
+
+    def _start_bar(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        text = progress.TextColumn("{task.description}", markup=False)
+        columns = progress.BarColumn(), progress.TimeElapsedColumn(), text
+        self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+        self._line = self._bar.add_task(f"0 of {self.total:,} runs", total=1.0)
+        self._bar.start()
+
+    def share(self) -> float:
+        """The part of the work that is done, from 0 to 1."""
+        accounts = self._accounts.values()
+        spent = sum(account.seconds for account in accounts)
+        left = sum(
+            (each.planned - each.finished) * (each.seconds / each.finished if each.finished else 1)
+            for each in accounts
+        )
+        return min(spent / (spent + left), 1.0) if spent > 0 else 0.0
+
+    def advance(self, cell: Cell, runs: int, seconds: float) -> None:
+        """Some runs have finished."""
+        account, now = self._accounts[cell.entry], time.monotonic()
+        account.finished += cell.seconds_per_run * runs
+        account.seconds += seconds
+        self.done += runs
+        if now - self._shown < (
+            _SECONDS_BETWEEN_ESTIMATES if self._bar else _SECONDS_BETWEEN_LINES
+        ):
+            return
+        self._shown, share = now, self.share()
+        status = f"{self.done:,} of {self.total:,} runs"
+        if share:
+            left = min((now - self._started) * (1 - share) / share, 1e9)
+            status += f", about {timedelta(seconds=round(left))} left"
+        if self._bar:
+            self._bar.update(self._line, completed=share, description=status)
+        else:
+            click.echo(status, err=True)
+
+    def close(self) -> None:
+        """Take the bar away."""
+        if self._bar:
+            self._bar.stop()

@@ -1,46 +1,197 @@
-"""`run`."""
+"""`run`. Heavy imports wait until the workers have started, so that the two overlap."""
+
+from __future__ import annotations
 
 import itertools
 import re
+import signal
+import threading
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from optarena.cli.main import RUNS_FAILED, warn_of_faults
-from optarena.cli.progress import progress
-from optarena.cli.tables import echo_results
-from optarena.plan import Plan, Task
-from optarena.runner import run_plan
-from optarena.suite import plan_suite
+from optarena.cli.gate import gate_options, start_gate
+from optarena.cli.main import GATE_FAILED, RUNS_FAILED, warn_of_faults
+from optarena.cli.progress import Progress
+from optarena.executors.choice import open_executor
+
+if TYPE_CHECKING:
+    from optarena.executors.dispatch import Executor
+    from optarena.plan import Plan
+    from optarena.results import Results
+    from optarena.store.resume import Reuse
+    from optarena.workload import Selection, Workload
+
+_MOST_REASONS = 10
 
 
 def _new_folder(plan: Plan) -> Path:
-    stem = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', plan.name)[:60]}-{time.strftime('%Y%m%d-%H%M%S')}"
-    names = (f"{stem}-{n}" if n > 1 else stem for n in itertools.count(1))
-    return next(folder for name in names if not (folder := Path("results", name)).exists())
+    """Make a folder under results/. Making it is what settles a race for the name."""
+    from optarena.store.writer import disk_errors
+
+    words = re.sub(r"[^\w-]+", "-", plan.name).strip("-")[:50] or "suite"
+    stem = f"{words}-{time.strftime('%Y%m%d-%H%M%S')}"
+    with disk_errors(parent := Path("results")):
+        parent.mkdir(exist_ok=True)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (folder := parent / (f"{stem}-{number}" if number > 1 else stem)).mkdir()
+                break
+    return folder
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _echo_reuse(reuse: Reuse, err: bool) -> None:
+    if reuse.manifest:
+        click.echo(f"Reused {_count(reuse.count, 'run')} from the folder", err=err)
+    for reason, count in reuse.refused.most_common(_MOST_REASONS):
+        click.echo(f"  {count:,} not reused: {reason}", err=err)
+    if (more := len(reuse.refused) - _MOST_REASONS) > 0:
+        click.echo(f"  and {_count(more, 'more reason')}", err=err)
+    if reuse.attic:
+        click.echo(f"  Those are now in {reuse.attic}", err=err)
+
+
+def _echo_cost(plan: Plan, workload: Workload) -> None:
+    from optarena.cli.tables import _echo_table
+
+    runs, evaluations, skipped = Counter[str](), Counter[str](), Counter[str]()
+    for cell, indices in workload.items():
+        active = 0 if cell.skip else len(indices)
+        runs[cell.entry.label] += active
+        evaluations[cell.entry.label] += active * cell.case.budget
+        skipped[cell.entry.label] += len(indices) - active
+    columns = {"runs": runs, "evaluations": evaluations}
+    columns |= {"skipped": skipped} if skipped.total() else {}
+    rows = [[label, *(f"{column[label]:,}" for column in columns.values())] for label in runs]
+    _echo_table(["optimizer", *columns], rows, left=1)
+    cost = f"{_count(runs.total(), 'run')}, at most {_count(evaluations.total(), 'evaluation')}"
+    click.echo(f"{plan.name}: {cost}")
+
+
+@contextmanager
+def _signals_as_interrupts() -> Iterator[None]:
+    """Stop as for Ctrl-C when a job scheduler or a closed terminal says so, unless under nohup."""
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
+                if number and signal.getsignal(number) is signal.SIG_DFL:
+                    signal.signal(number, signal.default_int_handler)
+                    restore.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
+def _execute(
+    plan: Plan, executor: Executor, out: Path, resume: bool, selection: Selection
+) -> Results:
+    from optarena.runner import execute
+
+    shown: list[Progress] = []
+
+    def on_start(workload: Workload, reuse: Reuse) -> None:
+        _echo_reuse(reuse, err=False)
+        size = (
+            f"{_count(sum(map(len, workload.values())), 'run')} in {_count(len(workload), 'cell')}"
+        )
+        click.echo(f"{plan.name}: {size}", err=True)
+        shown.append(Progress(workload, bar=executor.workers > 0))  # a debugger needs the terminal
+
+    try:
+        try:
+            return execute(
+                plan, executor, out, resume, selection, on_start, lambda *a: shown[0].advance(*a)
+            )
+        finally:
+            for progress in shown:
+                progress.close()
+    except KeyboardInterrupt:
+        for progress in shown:
+            stored = f"{progress.done:,} of {_count(progress.total, 'run')} finished"
+            click.echo(f"{stored}; to go on, add --resume --out {out}", err=True)
+        raise
+
+
+def _echo_files(results: Results, out: Path) -> None:
+    from optarena.store.folder import LOG
+
+    click.echo(f"Results: {out}{' (partial)' if results.partial else ''}")
+    if (out / LOG).exists():
+        click.echo(f"What the runs printed: {out / LOG}")
+    try:
+        from optarena.report import write_report
+
+        click.echo(f"Report: {write_report(results)}")
+    except Exception as error:  # the results are stored, and the exit status is theirs
+        remedy = f"try again with `optarena report {out}`"
+        click.echo(f"warning: no report: {type(error).__name__}: {error}; {remedy}", err=True)
 
 
 @click.command()
 @click.argument("suite", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(path_type=Path), help="Default: a new folder in results/.")
 @click.option("--jobs", type=click.IntRange(0), help="Worker processes; 0 runs in this process.")
+@click.option("--resume", is_flag=True, help="Run only what is missing, failed or stale in --out.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@click.option("--dry-run", is_flag=True, help="Print the runs and evaluations; run nothing.")
+@click.option("--optimizer", metavar="LABEL", multiple=True, help="Run only this optimizer.")
+@click.option("--problem", metavar="LABEL", multiple=True, help="Run only this problem.")
+@click.option("--dimension", metavar="D", type=int, multiple=True, help="Run only this dimension.")
+@click.option(
+    "--run",
+    "index",
+    metavar="N",
+    type=click.IntRange(0),
+    multiple=True,
+    help="Only this run, from 0.",
+)
+@gate_options
 @click.pass_context
-def run(ctx: click.Context, suite: Path, out: Path | None, jobs: int | None) -> None:
-    """Run SUITE, print the comparison and write a results folder."""
-    warn_of_faults()
-    plan = plan_suite(suite)
-    out = out or _new_folder(plan)
-    total, done = sum(cell.case.runs for cell in plan.cells), 0
-    click.echo(f"{plan.name}: {total:,} runs in {len(plan.cells):,} cells", err=True)
-    with progress(sum(cell.seconds_per_run * cell.case.runs for cell in plan.cells)) as advance:
+def run(
+    ctx: click.Context,
+    suite: Path,
+    out: Path | None,
+    jobs: int | None,
+    resume: bool,
+    scheduler: str | None,
+    dry_run: bool,
+    **options: Any,
+) -> None:
+    """Run SUITE, print the comparison, and write a results folder with its report."""
+    filters = [options.pop(name) for name in ("optimizer", "problem", "dimension", "index")]
+    if resume and out is None:
+        raise click.UsageError("--resume needs the folder to go on with; name it with --out")
+    with _signals_as_interrupts(), ExitStack() as stack:
+        executor = None
+        if not dry_run:
+            executor = stack.enter_context(open_executor(jobs, scheduler, keep_warm=False))
+        from optarena.suite import plan_suite
+        from optarena.workload import Selection
 
-        def on_task(task: Task) -> None:
-            nonlocal done
-            done += len(task.runs)
-            advance(task.seconds, f"{done:,} of {total:,} runs")
+        warn_of_faults()
+        plan, selection = plan_suite(suite), Selection(*filters)
+        # A part of a cell cannot meet a success rate.
+        chosen = replace(plan, cells=list(selection.of(plan)), floors=()) if selection else plan
+        judge = start_gate(chosen, **options)
+        if executor is None:
+            from optarena.runner import preview
 
-        results = run_plan(plan, out, jobs, on_task=on_task)
-    echo_results(results)
-    click.echo(f"Results: {out}")
-    ctx.exit(RUNS_FAILED if results.failures else 0)
+            workload, reuse = preview(plan, out, resume, selection)
+            _echo_reuse(reuse, err=False)
+            _echo_cost(plan, workload)
+            return
+        from optarena.cli.tables import echo_results
+
+        out = out or _new_folder(plan)
+        results = _execute(plan, executor, out, resume, selection)
+        echo_results(results)
+        _echo_files(results, out)
+    ctx.exit(GATE_FAILED if not judge(results) else RUNS_FAILED if results.failures else 0)

@@ -1,1 +1,1 @@
-"""Where tasks run. An executor yields each task with its records, in any order."""
+"""Where tasks run: in the calling process, in local workers, or in workers under a Dask cluster."""

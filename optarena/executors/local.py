@@ -1,27 +1,33 @@
-"""Runs tasks in the calling process, or in worker processes on this machine."""
+"""Runs tasks in worker processes on this machine."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from itertools import islice
+from __future__ import annotations
+
+import os
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from multiprocessing.util import Finalize
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import loky
 
-from optarena.plan import Task
+from optarena.executors.outcome import Outcome
+from optarena.executors.worker import ONE_THREAD, Crew
+from optarena.usercode.installed import Packages, installations
+from optarena.usercode.usage import Usage
 
 if TYPE_CHECKING:
-    from optarena.harness.verdict import Records
+    from optarena.plan import Plan, Task
 
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ),
-    "1",
-)
+__all__ = ["ONE_THREAD", "LocalWorkers", "dismiss_idle_workers", "usable_cores"]
+
+_STARTED_EARLY = 8
+"""Workers that start before the suite is read. More start as tasks come for them."""
+
+_spare: list[tuple[Crew, object, dict[str, str]]] = []
+"""Idle workers that have run only plugins, with their surroundings and those plugins' digests."""
 
 
 def usable_cores() -> int:
@@ -29,33 +35,77 @@ def usable_cores() -> int:
     return int(loky.cpu_count())
 
 
-def _work(task: Task) -> "Records":
-    from optarena.harness.task import run_task
-
-    return run_task(task)
-
-
-def run_here(tasks: Iterable[Task]) -> Iterator[tuple[Task, "Records"]]:
-    """Run tasks in this process, on one thread as in a worker."""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        for task in tasks:
-            yield task, _work(task)
+def dismiss_idle_workers() -> None:
+    """End the workers that are waiting for another suite. They go by themselves in 30 seconds."""
+    while _spare:
+        _spare.pop()[0].close()
 
 
-def run_in_workers(tasks: Iterable[Task], jobs: int) -> Iterator[tuple[Task, "Records"]]:
-    """Run tasks in `jobs` fresh processes."""
-    waiting = iter(tasks)
-    running: dict[Future[Records], Task] = {}
-    pool = loky.ProcessPoolExecutor(jobs, env=ONE_THREAD)
+@cache
+def _dismiss_at_exit() -> None:
+    Finalize(None, dismiss_idle_workers, exitpriority=0)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=_spare.clear)
+
+
+def _surroundings() -> object:
+    return dict(os.environ), Path.cwd(), list(sys.path), installations()
+
+
+def _warm_crew(surroundings: object) -> tuple[Crew, dict[str, str]] | None:
+    """The spare workers, unless anything that they may have loaded has changed."""
     try:
-        while True:
-            for task in islice(waiting, 2 * jobs - len(running)):
-                running[pool.submit(_work, task)] = task
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
-    finally:
-        pool.shutdown(kill_workers=True)
+        crew, before, digests = _spare.pop()
+    except IndexError:
+        return None
+    if before == surroundings and Packages().behind(digests) == digests:
+        return crew, digests
+    crew.close()
+    return None
+
+
+class LocalWorkers:
+    """Processes, each watched by a thread. Making this starts them, and imports little."""
+
+    def __init__(self, jobs: int, keep_warm: bool) -> None:
+        self.workers, self._keep_warm = jobs, keep_warm
+        self._surroundings = _surroundings() if keep_warm else None
+        warm = _warm_crew(self._surroundings) if keep_warm else None
+        self._crew, self._digests = warm or (Crew(min(jobs, _STARTED_EARLY)), {})
+        self._threads = ThreadPoolExecutor(jobs, "optarena")
+        self._running: set[Future[Outcome]] = set()
+
+    def prepare(self, plan: Plan, usage: Usage) -> None:
+        """Pickle the plan's code."""
+        from optarena.executors.parcels import Packer
+        from optarena.workload import folder_of, sides_of
+
+        self._packer = Packer(plan)
+        self._briefing = replace(self._packer.briefing, search_path=list(sys.path))
+        recipes = [side.recipe for side in sides_of(plan)]
+        if any(recipe.is_users or recipe.files(folder_of(plan)) for recipe in recipes):
+            self._keep_warm = False
+        if self._keep_warm:
+            self._digests = self._digests | Packages().behind(self._packer.plugins)
+
+    def submit(self, task: Task) -> Future[Outcome]:
+        """Queue a task for the next free worker."""
+        future = self._threads.submit(self._crew.run, self._briefing, self._packer.pack(task))
+        self._running = {each for each in self._running if not each.done()} | {future}
+        return future
+
+    def release(self) -> None:
+        """Abandon the tasks that are left."""
+        self._keep_warm &= all(future.done() for future in self._running)
+        if not self._keep_warm:
+            self._crew.release()
+        self._threads.shutdown(cancel_futures=True)
+
+    def close(self) -> None:
+        """Wait until the workers have gone, or keep them for the next suite."""
+        self.release()
+        if self._keep_warm and self._digests:
+            _dismiss_at_exit()
+            _spare.append((self._crew, self._surroundings, self._digests))
+        else:
+            self._crew.close()

@@ -1,11 +1,88 @@
-"""Ends an optimizer's loop when it asks for more than its run has."""
+"""Ends an optimizer's loop when it asks for more than its run has, even if it swallows the signal.
 
-from typing import NoReturn
+`except: pass` round an evaluation would loop for ever. After many refusals a trace function takes
+over: it lets each handler finish, and raises again on the first line outside it.
+"""
+
+import sys
+import threading
+import weakref
+from functools import partial
+from types import FrameType
+from typing import Any, NoReturn
 
 from optarena.errors import RunEnded
 from optarena.harness.meter import Meter
 
+_PATIENCE = 200
+"""Refusals before force is used. A solver written in C may ask dozens of times on its way out."""
+
+
+class _Current(threading.local):
+    leash: "Leash | None" = None
+
+
+_current = _Current()
+
+
+class Leash:
+    """A `with` block round the call of an optimizer, which can be made to return to it."""
+
+    def __enter__(self) -> None:
+        self._frame: FrameType | None = sys._getframe(1)
+        self._refusals, self._pulled = 0, False
+        self._trace = sys.gettrace()
+        self._outer, _current.leash = _current.leash, self
+
+    def __exit__(self, *exception: object) -> None:
+        self._frame, _current.leash = None, self._outer
+        if self._pulled:
+            sys.settrace(self._trace)
+
+    def refuse(self, insist: bool) -> None:
+        """Count a refusal, and use force once there have been too many."""
+        self._refusals += _PATIENCE if insist else 1
+        if self._refusals >= _PATIENCE:
+            self._pull(sys._getframe(1))
+
+    def _pull(self, frame: FrameType | None) -> None:
+        """Trace the frames from this one up to the `with` block, if it is above this one."""
+        frames = []
+        while frame is not None and frame is not self._frame:
+            frames.append(frame)
+            frame = frame.f_back
+        if frame is None:
+            return
+        self._pulled = True
+        for inner in frames:
+            if inner.f_globals is not globals() and not isinstance(inner.f_trace, partial):
+                # Python drops a trace function that raises, and that is the cue to set a new one.
+                inner.f_trace = tracer = partial(self._interrupt)
+                weakref.finalize(tracer, self._pull_again, id(inner)).atexit = False
+        sys.settrace(lambda *call: None)
+
+    def _pull_again(self, traced: int) -> None:
+        frame: FrameType | None = sys._getframe()
+        while frame is not None and id(frame) != traced:
+            frame = frame.f_back
+        if frame is not None and self._frame is not None:
+            self._pull(frame)
+
+    def _interrupt(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event == "line" and self._frame is not None:
+            cleaning_up = isinstance(sys.exception(), RunEnded)
+            if not cleaning_up or self._refusals >= 10 * _PATIENCE:
+                raise RunEnded
+
+
+def interrupt(insist: bool = True) -> None:
+    """Unwind the optimizer that this thread is in, if it is in one."""
+    if _current.leash is not None:
+        _current.leash.refuse(insist)
+        raise RunEnded
+
 
 def end_run(meter: Meter) -> NoReturn:
     """Refuse a request."""
+    interrupt(insist=False)
     raise RunEnded

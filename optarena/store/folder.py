@@ -1,21 +1,39 @@
-"""Writes and reads a results folder."""
+"""The layout of a results folder, and reading and writing its files. Every write is atomic."""
 
 import json
+import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from optarena import __version__
 from optarena.errors import InputError
 from optarena.plan import Plan
+from optarena.store.table import KEY, SCHEMA
+from optarena.usercode.installed import installed_version
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-RUNS = "runs.parquet"
+RUNS = "runs"
+LOG = "output.log"
+REPORT = "report.html"
+REPLACED = "replaced"
+LOCK = ".lock"
+UNFINISHED = ".unfinished"
+"""A file that is being written. The dot hides it from pandas."""
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: installed_version(name) for name in ("numpy", "numba", "scipy")}
+    return {"optarena": __version__, **libraries}
 
 
 def new_manifest(plan: Plan) -> dict[str, Any]:
@@ -25,33 +43,100 @@ def new_manifest(plan: Plan) -> dict[str, Any]:
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "complete": True,
         "suite": plan.describe(),
-        "packages": {name: version(name) for name in ("optarena", "numpy", "numba", "scipy")},
+        "packages": dict(_versions()),
         "platform": {"python": platform.python_version(), "system": platform.platform()},
     }
 
 
-def claim_folder(folder: Path) -> None:
-    """Make the folder, which must be new or empty."""
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    unfinished = path.with_name(UNFINISHED)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-    if any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty; choose another folder, or add --resume")
+        with unfinished.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+    """Store the manifest, after the parts that it speaks for have reached the disk."""
+    (folder / RUNS).mkdir(parents=True, exist_ok=True)
+    if os.name == "posix":
+        descriptor = os.open(folder / RUNS, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    with _replacing(folder / MANIFEST) as file:
+        file.write(json.dumps(manifest, indent=1).encode())
+
+
+def part_path(folder: Path, number: int) -> Path:
+    """Where a part of the table is kept."""
+    return folder / RUNS / f"part-{number:06}.parquet"
+
+
+def parts(folder: Path) -> list[Path]:
+    """The files that hold a folder's rows."""
+    return sorted((folder / RUNS).glob("part-??????.parquet"))
+
+
+def write_part(path: Path, table: pa.Table) -> None:
+    """Store some rows."""
+    # Dictionaries and statistics for the lists of numbers would double the time and save nothing.
+    labels = [*KEY, "status", "message"]
+    with _replacing(path) as file:
+        pq.write_table(table, file, use_dictionary=labels, write_statistics=KEY)
 
 
 def write_folder(folder: Path, table: pa.Table, manifest: dict[str, Any]) -> None:
-    """Store the rows and the manifest."""
-    pq.write_table(table, folder / RUNS)
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), "utf-8")
+    """Store finished results in one go."""
+    write_manifest(folder, manifest)
+    write_part(part_path(folder, 1), table)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """A folder's manifest."""
+    remedy = "give a folder that `optarena run` wrote"
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except OSError as error:
+        cause = f"cannot read {MANIFEST}: {error.strerror}"
+        raise InputError(f"{folder} is not a results folder ({cause}); {remedy}") from None
+    except ValueError as error:
+        raise InputError(f"{folder / MANIFEST} is damaged: {error}; restore it") from None
+    if not isinstance(manifest, dict) or not {"format_version", "suite"} <= manifest.keys():
+        raise InputError(f"{folder} is not a results folder (another program's); {remedy}")
+    if manifest["format_version"] != FORMAT_VERSION:
+        raise InputError(f"{folder} has format {manifest['format_version']}; upgrade optarena")
+    return manifest
+
+
+def read_part(path: Path) -> pa.Table:
+    """The rows in one file."""
+    try:
+        with path.open("rb") as file:
+            table = pq.ParquetFile(file).read(use_threads=False)
+        return table.cast(SCHEMA)
+    except (OSError, ValueError) as error:
+        remedy = "delete it, and run again with --resume to replace its rows"
+        raise InputError(f"{path} is damaged: {error}; {remedy}") from None
+
+
+def concatenate(tables: list[pa.Table]) -> pa.Table:
+    """Tables as one, without a copy."""
+    return pa.concat_tables(tables) if tables else SCHEMA.empty_table()
 
 
 def read_folder(folder: Path) -> tuple[pa.Table, dict[str, Any]]:
-    """The rows and the manifest."""
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder} is not a results folder: {error}") from None
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise InputError(f"{folder} has format {manifest.get('format_version')}; upgrade optarena")
-    return pq.read_table(folder / RUNS), manifest
+    """The rows and the manifest. A folder may be read while it is being written."""
+    manifest = read_manifest(folder)
+    table = concatenate([read_part(path) for path in parts(folder)])
+    suite = manifest["suite"]
+    planned = sum(suite["problems"][case]["runs"] for _, case in suite["cells"])
+    if table.num_rows < planned:  # as when a file was left out of a copy
+        manifest["complete"] = False
+    return table, manifest

@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from optarena.errors import InputError, OptionError
+from optarena.usercode import sources
 
 SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Place: TypeAlias = tuple[str | int, ...]
@@ -64,7 +65,8 @@ class Source:
 
 
 def read_source(suite: SuiteLike) -> Source:
-    """Parse a suite file, or wrap a dict."""
+    """Parse a suite file, or wrap a dict. The user's code will be imported afresh for it."""
+    sources.forget()
     if isinstance(suite, Mapping):
         return Source(dict(suite))
     file = Path(suite)

@@ -1,0 +1,37 @@
+"""What comes back from an attempt at a task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from optarena.harness.board import BETWEEN_RUNS
+from optarena.usercode.usage import Usage
+
+if TYPE_CHECKING:
+    from optarena.harness.verdict import Records
+
+
+class Loss(NamedTuple):
+    """Why an attempt left no records, and the row that was in progress."""
+
+    row: int
+    status: str
+    message: str = ""
+
+
+def failure(error: BaseException) -> Loss:
+    """An exception that belongs to no one run."""
+    from optarena.harness.verdict import describe_error
+
+    return Loss(BETWEEN_RUNS, "error", describe_error(error))
+
+
+@dataclass
+class Outcome:
+    """The records of a task's first runs or of all of them, or else a loss."""
+
+    result: Records | Loss
+    usage: Usage = field(default_factory=Usage)
+    output: str = ""
+    """What was printed meanwhile."""

@@ -1,0 +1,131 @@
+"""The inside of a worker process. Heavy imports wait until it is safely set up."""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import mmap
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from optarena.harness.board import BETWEEN_RUNS, Board
+
+if TYPE_CHECKING:
+    from optarena.executors.parcels import Briefing
+
+_IDLE_SECONDS = 30
+"""After this long without a task a worker exits, and another starts if one is needed."""
+
+
+def open_board(path: Path) -> Board:
+    """The board that a worker and its supervisor share."""
+    with path.open("r+b") as file:
+        return Board.from_buffer(mmap.mmap(file.fileno(), 0))
+
+
+def kill_group(leader: int) -> None:
+    """End a worker, and any program that its code has started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL)
+
+
+def _die_with(lifeline: Connection) -> None:
+    """End this process group when the supervisor's end of the pipe closes, however that happens."""
+    if sys.platform == "linux":  # the kernel does it, so it works while C code holds the GIL
+        import fcntl
+
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+    def wait() -> None:
+        with suppress(OSError):
+            lifeline.poll(None)
+        kill_group(os.getpid())
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _leave_terminal(output: Connection) -> None:
+    """Take no Ctrl-C, read no keys, and print to the supervisor."""
+    if sys.platform == "win32":
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        return
+    os.setsid()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(output.fileno(), 1)
+    os.dup2(output.fileno(), 2)
+    faulthandler.enable(all_threads=False)
+    faulthandler.register(signal.SIGUSR1, all_threads=False)
+
+
+def _warm_up() -> None:
+    """Do what every first task needs, while the caller is still reading the suite."""
+    gc.disable()
+    from numba.core.registry import cpu_target
+
+    import optarena.executors.attempt
+    import optarena.executors.parcels  # noqa: F401
+
+    cpu_target.target_context.refresh()
+    gc.freeze()
+    gc.enable()
+
+
+def _adopt(briefing: Briefing) -> None:
+    from optarena.usercode import sources, usage
+
+    usage.clear_usage()
+    sys.path[:] = briefing.search_path or sys.path
+    if briefing.working_folder:
+        os.chdir(briefing.working_folder)
+    sources.pin(briefing.modules, briefing.folders)
+
+
+def _work(connection: Connection, board: Board) -> None:
+    from optarena.executors.attempt import attempt
+    from optarena.executors.outcome import Outcome, failure
+    from optarena.executors.parcels import Briefing
+    from optarena.harness.watch import Watch
+    from optarena.usercode.usage import users_code
+
+    while connection.poll(_IDLE_SECONDS):
+        if isinstance(message := connection.recv(), Briefing):
+            _adopt(briefing := message)
+            watch = Watch(briefing.timeout, board)
+            continue
+        board.row = BETWEEN_RUNS
+        try:
+            with users_code() if briefing.modules else suppress():
+                task = message.open(briefing)
+        except Exception as error:
+            connection.send(Outcome(failure(error)))
+        else:
+            connection.send(attempt(task, watch))
+
+
+def serve(
+    connection: Connection,
+    lifeline: Connection,
+    output: Connection,
+    board_file: Path,
+) -> None:
+    """Answer each parcel with an outcome, until the supervisor hangs up."""
+    _leave_terminal(output)
+    board = open_board(board_file)
+    with suppress(OSError):
+        board_file.unlink()
+    _die_with(lifeline)
+    _warm_up()
+    with suppress(EOFError, ConnectionError):
+        _work(connection, board)
+    gc.freeze()  # collecting numba's objects at exit takes longer than most tasks

@@ -1,0 +1,135 @@
+"""What results depend on, so that `--resume` can tell which ones still stand."""
+
+import hashlib
+import os
+import platform
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from optarena.contents import Contents, code_behind
+from optarena.plan import Case, Cell, Entry, Plan
+from optarena.usercode import sources
+from optarena.usercode.installed import Packages, file_digest, installed_version, library_versions
+from optarena.usercode.usage import Usage, data_files
+from optarena.workload import folder_of, sides_of
+
+Key = tuple[str, str, int]
+_IMMATERIAL = ("recipe", "label", "runs", "cost")
+
+
+class Provenance:
+    """A fingerprint of each optimizer and problem, and the files and libraries that runs used."""
+
+    def __init__(self, plan: Plan, usage: Usage) -> None:
+        self._plan, self._folder, self._started = plan, folder_of(plan), time.time()
+        self._packages, self._digest = Packages(), cache(file_digest)
+        self._fingerprints = {side: self._fingerprint(side) for side in sides_of(plan)}
+        self._code = {module.path for module in sources.snapshot().values()}
+        self._modules: set[str] = set()
+        self.libraries: dict[str, str] = {}
+        self.read: dict[str, str] = {}
+        """The data files that the user's code has opened, with their digests."""
+        self.written: set[str] = set()
+        self.note(usage)
+
+    def _name(self, path: Path) -> str:
+        """A path from the suite's folder where it is inside, so that a project can be moved."""
+        path, folder = Path(os.path.normpath(path)), os.path.normpath(self._folder)
+        return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+    def _fingerprint(self, side: Entry | Case) -> dict[str, Any]:
+        recipe = side.recipe.changed(lambda v: Path(self._name(v)) if isinstance(v, Path) else v)
+        settings = {name: value for name, value in vars(side).items() if name not in _IMMATERIAL}
+        contents = Contents(recipe.target, sorted(recipe.options.items()))
+        modules, plugins = code_behind(recipe, contents)
+        texts = sorted((module.path.name, module.text or b"") for module in modules.values())
+        code = Contents(settings, texts, self._packages.behind(plugins))
+        paths = side.recipe.files(self._folder)
+        return {
+            "digest": hashlib.sha256(f"{contents.digest}{code.digest}".encode()).hexdigest()[:32],
+            "files": {self._name(path): self._digest(path) for path in paths},
+        }
+
+    def note(self, usage: Usage) -> bool:
+        """Add what a task used. Returns whether any of it is new."""
+        if not (usage.read or usage.written or usage.modules - self._modules):
+            return False
+        before = len(self.libraries), len(self.read), len(self.written)
+        self.libraries = library_versions(usage.modules - self._modules) | self.libraries
+        self._modules |= usage.modules
+        self.written.update(self._name(path) for path in data_files(usage.written))
+        for path in data_files(usage.read):
+            name = self._name(path)
+            if name in self.read or name in self.written or path in self._code:
+                continue
+            # A file that is younger than the run is its product, such as a simulator's output.
+            if os.path.isfile(path) and path.stat().st_mtime < self._started:  # noqa: PTH113
+                self.read[name] = self._digest(path)
+        return before != (len(self.libraries), len(self.read), len(self.written))
+
+    def record(self, manifest: dict[str, Any]) -> dict[str, Any]:
+        """A manifest with all this in it. Fingerprints are in the order of the suite's lists."""
+        prints = self._fingerprints.items()
+        provenance = {
+            "optimizers": [value for side, value in prints if isinstance(side, Entry)],
+            "problems": [value for side, value in prints if isinstance(side, Case)],
+            "read": dict(self.read),
+            "written": sorted(self.written),
+        }
+        packages = manifest["packages"] | self.libraries
+        return manifest | {"packages": packages, "provenance": provenance}
+
+    def _changed_library(self, old: dict[str, Any]) -> str:
+        now = {name: installed_version(name) for name in old["packages"] if name != "optarena"}
+        before = old["packages"] | {"Python": old["platform"]["python"]}
+        for name, version in (now | {"Python": platform.python_version()}).items():
+            if version != before[name]:
+                return f"{name} was {before[name]} and is {version or 'not installed'}"
+        self.libraries |= now
+        return ""
+
+    def _changed_data(self, read: dict[str, str]) -> str:
+        for name, digest in read.items():
+            if name not in self.written and self._digest(self._folder / name) != digest:
+                return f"{name} has changed"
+        self.read |= read
+        return ""
+
+    def _changed_side(self, side: Entry | Case, old: dict[str, Any]) -> str:
+        new = self._fingerprints[side]
+        for name in sorted((old["files"].keys() | new["files"].keys()) - self.written):
+            if new["digest"] == old["digest"] and old["files"].get(name) != new["files"].get(name):
+                return f"{name} has changed"
+        if new["digest"] != old["digest"]:
+            return f"the settings or code of {side.label} have changed"
+        return ""
+
+    def objections(self, old: dict[str, Any]) -> dict[Key, str]:
+        """For each cell of both the plan and an earlier manifest: why its rows are stale, or ''.
+
+        What the sound rows depend on is carried over into this record.
+        """
+        suite, provenance = old["suite"], old.get("provenance")
+        places = {
+            (suite["optimizers"][i]["label"], case["label"], case["dimension"]): (i, j)
+            for i, j in suite["cells"]
+            for case in [suite["problems"][j]]
+        }
+        shared = [cell for cell in self._plan.cells if cell.key in places]
+        if provenance is None:
+            return {cell.key: "nothing says what code made them" for cell in shared}
+        self.written.update(provenance["written"])
+        library, data = self._changed_library(old), self._changed_data(provenance["read"])
+
+        def objection(cell: Cell) -> str:
+            entry, case = places[cell.key]
+            return (
+                library
+                or self._changed_side(cell.entry, provenance["optimizers"][entry])
+                or self._changed_side(cell.case, provenance["problems"][case])
+                or (data if cell.entry.recipe.is_users or cell.case.recipe.is_users else "")
+            )
+
+        return {cell.key: objection(cell) for cell in shared}

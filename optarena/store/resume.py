@@ -1,0 +1,116 @@
+"""Decides which of a folder's rows a plan can reuse, and clears the others out of the way."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from optarena.plan import Cell, Plan
+from optarena.protocols import Ints, Mask
+from optarena.store.folder import (
+    REPLACED,
+    RUNS,
+    parts,
+    read_manifest,
+    read_part,
+    write_manifest,
+    write_part,
+)
+from optarena.store.provenance import Key, Provenance
+from optarena.store.table import KEY
+
+_FAILED, _GONE = "they failed", "the suite no longer asks for them"
+
+
+@dataclass
+class Reuse:
+    """What an earlier run of the suite has left."""
+
+    manifest: dict[str, Any] = field(default_factory=dict)
+    tables: list[pa.Table] = field(default_factory=list)
+    """The rows that stand."""
+    runs: defaultdict[Key, list[Ints]] = field(default_factory=lambda: defaultdict(list))
+    refused: Counter[str] = field(default_factory=Counter)
+    """How many rows do not stand, by reason."""
+    kept: dict[Path, Mask] = field(default_factory=dict)
+    """For each file that has any such rows, the ones that stay."""
+    attic: Path | None = None
+    """Where the others have gone."""
+
+    @property
+    def count(self) -> int:
+        """How many rows stand."""
+        return sum(table.num_rows for table in self.tables)
+
+    def missing(self, cell: Cell) -> Mask:
+        """Which of a cell's runs are still to do."""
+        missing = np.ones(cell.case.runs, bool)
+        for runs in self.runs.get(cell.key, ()):
+            missing[runs] = False
+        return missing
+
+
+def _judge(
+    table: pa.Table, cells: dict[Key, Cell], stale: dict[Key, str], plan: Plan, reuse: Reuse
+) -> Mask:
+    """Which rows of one file stand."""
+    index = table.select(KEY).append_column("row", pa.array(np.arange(table.num_rows)))
+    groups = index.group_by(KEY, use_threads=False).aggregate([("row", "list")])
+    runs, status = table["run"].to_numpy(), table["status"].to_numpy()
+    reasons = np.full(table.num_rows, "", object)
+    if plan.timeout and plan.timeout < (reuse.manifest["suite"]["timeout"] or np.inf):
+        reasons[table["seconds"].to_numpy() > plan.timeout] = "the timeout is now shorter"
+    reasons[(status == "error") | (status == "timeout")] = _FAILED
+    # Skipping costs nothing, and its cause, such as a missing package, may have gone.
+    sound = status != "skipped"
+    for *labels, listed in zip(*groups.select([*KEY, "row_list"]).columns, strict=True):
+        key: Any = tuple(label.as_py() for label in labels)
+        rows = listed.values.to_numpy()
+        if objection := stale.get(key, _GONE) or cells[key].skip:
+            reasons[rows] = objection
+            continue
+        reasons[rows[runs[rows] >= cells[key].case.runs]] = _GONE
+        reuse.runs[key].append(runs[rows[sound[rows] & (reasons[rows] == "")]])
+    reuse.refused.update(reasons[sound & (reasons != "")].tolist())
+    stands: Mask = sound & (reasons == "")
+    return stands
+
+
+def review(folder: Path, plan: Plan, provenance: Provenance) -> Reuse:
+    """Read a folder, changing nothing."""
+    reuse = Reuse(read_manifest(folder))
+    cells = {cell.key: cell for cell in plan.cells}
+    stale = provenance.objections(reuse.manifest)
+    for path in parts(folder):
+        table = read_part(path)
+        if not (stands := _judge(table, cells, stale, plan, reuse)).all():
+            reuse.kept[path], table = stands, table.filter(stands)
+        reuse.tables.append(table)
+    return reuse
+
+
+def set_aside(folder: Path, reuse: Reuse) -> None:
+    """Move the rows that do not stand to a results folder of their own.
+
+    The old manifest stays until they have gone, so no row is ever under a wrong description.
+    """
+    partial = reuse.manifest | {"complete": False}
+    attic = None
+    if reuse.kept:
+        write_manifest(folder, partial)
+    if reuse.refused:
+        taken = (int(path.name) for path in (folder / REPLACED).glob("*") if path.name.isdecimal())
+        attic = folder / REPLACED / str(max(taken, default=0) + 1)
+        write_manifest(attic, partial)
+        reuse.attic = attic
+    for path, stands in reuse.kept.items():
+        table = read_part(path)
+        if attic:
+            write_part(attic / RUNS / path.name, table.filter(~stands))
+        if stands.any():
+            write_part(path, table.filter(stands))
+        else:
+            path.unlink()
