@@ -1,0 +1,47 @@
+"""The regression gate: fails results that are worse than a baseline, or below a floor."""
+
+import os
+from typing import TYPE_CHECKING
+
+from optarena.gate.baseline import read_baseline, write_baseline
+from optarena.gate.compare import Criteria
+from optarena.gate.judge import judge, vet_plan
+from optarena.gate.verdict import Finding, Verdict
+from optarena.results import Results
+
+if TYPE_CHECKING:
+    from optarena.suite import SuiteLike
+
+__all__ = ["Criteria", "Finding", "Verdict", "assert_no_regression", "check", "write_baseline"]
+
+_File = str | os.PathLike[str]
+
+
+def check(results: Results, baseline: _File | None = None, **criteria: float) -> Verdict:
+    """Hold results to a baseline file and their suite's floors. See `Criteria` for the keywords.
+
+    Raises `InputError` if the baseline was made under other rules.
+    """
+    held = None if baseline is None else read_baseline(baseline)
+    return judge(results, held, Criteria(**criteria))
+
+
+def assert_no_regression(
+    suite: "SuiteLike", baseline: _File | None = None, jobs: int | None = None, **criteria: float
+) -> Verdict:
+    """Run a suite and raise `AssertionError` wherever `optarena run --baseline` would fail."""
+    from optarena.runner import run_plan
+    from optarena.suite import plan_suite
+
+    __tracebackhide__ = True
+    rules, plan = Criteria(**criteria), plan_suite(suite)
+    held = None if baseline is None else read_baseline(baseline)
+    vet_plan(plan, held)
+    results = run_plan(plan, jobs=jobs)
+    verdict = judge(results, held, rules, vetted=True)
+    if not verdict:
+        raise AssertionError(f"{verdict.headline}\n{verdict}")
+    if results.failures:
+        first = next(cell["message"][cell.failed][0] for cell in results.cells if cell.failed.any())
+        raise AssertionError(f"{results.failures:,} runs ended in error or timeout:\n{first}")
+    return verdict
