@@ -1,0 +1,141 @@
+"""`optarena train alphagrad`: Algorithm 1."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import click
+import numpy as np
+import torch
+
+from optarena import Batch, InputError, RunEnded
+from optarena.harness.meter import Meter
+from optarena.plan import Case, Rule
+from optarena.suite import plan_cases
+from optarena_alphagrad.forward import Singles, pack
+from optarena_alphagrad.network import new_network
+from optarena_alphagrad.paper import mdp, tree
+from optarena_alphagrad.paper.episodes import Episodes, budget_for, ends_of, play_episodes
+from optarena_alphagrad.paper.optimizer import MAX_DIMENSION, AlphaGrad
+from optarena_learning.command import Job, train_command
+from optarena_learning.training import Training, arrays_of
+
+_LOCK_STEP, _MINIBATCH = 32, 32
+_TEMPERATURE = 0.5
+_VALIDATIONS, _VALIDATION_RUNS = 4, 128
+
+
+def _cases(job: Job, dimension: int | None, noise: float) -> list[Case]:
+    if job.suite:
+        cases = [c for c in plan_cases(job.suite) if dimension in (None, c.dimension)]
+        if len(found := sorted({case.dimension for case in cases})) != 1:
+            has = f"has problems in dimensions {found}" if found else f"lacks dimension {dimension}"
+            raise InputError(f"{job.suite} {has}; choose one of its own with --dimension")
+        if found[0] > MAX_DIMENSION:
+            raise InputError(f"{job.suite} is in dimension {found[0]}; use at most {MAX_DIMENSION}")
+        return [replace(case, noise=noise or case.noise) for case in cases]
+    # The paper's family is planar. Elsewhere the textbook function stands in, in the same box.
+    name = (
+        "rosenbrock-family"
+        if dimension in (None, 2)
+        else "sphere"
+        if dimension == 1
+        else "rosenbrock"
+    )
+    problem = {"name": name, "dimension": dimension or 2, "noise": noise, "shift": False}
+    boxes = {"bounds": [-20, 20], "start": [-15, 15], "outside": "fail"}
+    return plan_cases({"problems": [problem | boxes]})
+
+
+def _minibatches(episodes: Episodes, rng: np.random.Generator) -> Iterator[list[Any]]:
+    """After each episode, a sample of the buffer if it is full enough, which then empties it."""
+    rows, steps = np.nonzero(episodes.played.T)
+    first = 0
+    for end in np.cumsum(episodes.played.sum(axis=0)):
+        if end - first >= _MINIBATCH or (first == 0 and end == len(rows)):
+            chosen = first + rng.permutation(end - first)[:_MINIBATCH]
+            yield [part[steps[chosen], rows[chosen]] for part in episodes[:5]]
+            first = end
+
+
+def losses(
+    network: torch.nn.Module, discount: float, transitions: list[torch.Tensor]
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Equations 5 and 6. The value head works in symlog, since returns span many decades."""
+    states, policies, rewards, next_states, done = transitions
+    outputs = network(states)
+    with torch.no_grad():
+        ahead = network(next_states)[:, -1].clamp(-80, 80)
+        target = rewards + discount * (1 - done) * ahead.sign() * ahead.abs().expm1()
+        target = target.sign() * target.abs().log1p()
+    log_prior = outputs[:, :-1].reshape(policies.shape).log_softmax(-1)
+    return (outputs[:, -1] - target).square().mean(), -(policies * log_prior).sum((1, 2)).mean()
+
+
+def _validation(case: Case, agent: AlphaGrad, network: Singles) -> float:
+    """In use, the share of the steps left on reaching the goal; without one, minus the log value."""
+    budget = budget_for(case, agent.simulations)
+    rule = Rule("distance", ends_of(Meter(case, [0])).radius, "iterate")
+    case = replace(case, budget=budget, success=rule, stop_at_success=True)
+    meter = Meter(case, range(_VALIDATION_RUNS))
+    with contextlib.suppress(RunEnded):
+        agent.play(Batch(meter), network)
+    if not case.known_point:
+        return -float(np.nanmedian(np.arcsinh(meter.books.runs["best"])))
+    times = meter.books.runs["iterate_success"]
+    return float(np.where(times < 0, 0, 1 - times / budget).mean())
+
+
+@train_command("alphagrad")
+@click.option("--episodes", type=click.IntRange(1), default=3000, help="Of up to 200 steps each.")
+@click.option(
+    "--dimension",
+    type=click.IntRange(1, MAX_DIMENSION),
+    help="The one that the weights will work in.  [default: 2, or the suite's]",
+)
+@click.option(
+    "--noise",
+    type=click.FloatRange(0, 1e6),
+    default=0.0,
+    help="Deviation of noise on the position, the value and the gradient.",
+)
+@click.option("--lr", type=click.FloatRange(0, 1, min_open=True), default=3e-3, help="Adam's step.")
+def train(job: Job, episodes: int, dimension: int | None, noise: float, lr: float) -> None:
+    """Train AlphaGrad on the Rosenbrock family, or on a suite's problems."""
+    cases = _cases(job, dimension, noise)
+    settings = {"dimension": cases[0].dimension, "episodes": episodes, "noise": noise, "lr": lr}
+    training = Training(job, settings | {"problems": [case.describe() for case in cases]})
+    sizes = tree.network_sizes(cases[0].dimension)
+    network = new_network(*sizes).to(training.device)
+    optimizer = torch.optim.Adam(network.parameters(), lr)
+    agent = AlphaGrad(model="untrained", position_noise=noise)
+    rounds = math.ceil(episodes / _LOCK_STEP)
+    validated = {math.ceil(rounds * (1 - k / (3 * _VALIDATIONS))) - 1 for k in range(_VALIDATIONS)}
+
+    for step in training.steps(rounds, network, optimizer):
+        begun, seed = step * _LOCK_STEP, training.seed_for(step)
+        simulations = 20 if 3 * begun < 2 * episodes else 50
+        explorer = replace(agent, simulations=simulations, temperature=_TEMPERATURE)
+        case = replace(cases[step % len(cases)], seed=seed)
+        count = min(_LOCK_STEP, episodes - begun)
+        played = play_episodes(case, count, explorer, pack(arrays_of(network), *sizes))
+        history = []
+        for sample in _minibatches(played, np.random.default_rng([seed, 1])):
+            tensors = [torch.tensor(a, dtype=torch.float32, device=training.device) for a in sample]
+            value_loss, policy_loss = losses(network, agent.discount, tensors)
+            optimizer.zero_grad()
+            (value_loss + policy_loss).backward()  # equation 7
+            optimizer.step()
+            history.append((value_loss.item(), policy_loss.item()))
+        reached = played.played & played.done & (played.rewards == mdp.GOAL_REWARD)
+        training.record(success=reached.sum() / count, length=played.played.sum() / count)
+        training.record(
+            **dict(zip(("value_loss", "policy_loss"), np.mean(history, 0), strict=True))
+        )
+        if step in validated:
+            packed, fresh = pack(arrays_of(network), *sizes), training.seed_for(0, 0)
+            scores = [_validation(replace(case, seed=fresh), agent, packed) for case in cases]
+            training.offer(network, float(np.mean(scores)))
+    training.finish(network)

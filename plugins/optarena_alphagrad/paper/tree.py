@@ -1,0 +1,296 @@
+"""Algorithm 2 on flat arrays: a tree for each row, all growing by one node in each round.
+
+Each axis has its own counts and means and takes its own PUCT choice; a child is keyed by all of
+them. A node gets its edges, and so its pass of the network, only when a simulation needs them.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optarena.compiled import inline, kernel, next_normal, next_uniform
+from optarena.protocols import Floats, Ints, Words
+from optarena_alphagrad.forward import Singles, forward, new_activations
+from optarena_alphagrad.paper.mdp import ACTIONS, Ends, reward, transition
+
+_NODE = np.dtype(
+    [
+        ("value", "f8"),
+        ("reward", "f8"),  # of the step that led here
+        *((name, "i2") for name in ("parent", "child", "sibling", "visits")),
+        ("edges", "i2"),  # the node's place in `Trees.edges`, or -1
+        ("terminal", "?"),
+    ],
+    align=True,
+)
+_COUNTER = np.dtype([(name, "i8") for name in ("nodes", "edges", "leaf")], align=True)
+MEAN, BONUS, COUNT = range(3)
+"""An edge's Q, its P / (1 + N), and its N."""
+
+
+class Settings(NamedTuple):
+    """The search's constants."""
+
+    c_puct: float
+    discount: float
+    leaf_backup: bool
+    position_noise: float
+    noise_share: float
+    """The weight of `Trees.root_noise` in the root's prior."""
+
+
+class Trees(NamedTuple):
+    """The trees. Nodes are numbered in the order of their making, from the root's 0."""
+
+    nodes: NDArray[Any]
+    """(node, row)"""
+    states: Floats
+    """(node, row, 2 D): the point, then its gradient."""
+    actions: NDArray[np.int8]
+    """(node, row, D): the actions that led here."""
+    edges: Singles
+    """(place, row, D, 3, ACTIONS)"""
+    counters: NDArray[Any]
+    x: Floats
+    """(row, D): the points to evaluate next."""
+    root_inputs: Singles
+    root_noise: Singles
+    walls: Floats
+    streams: Words
+    network: Singles
+    activations: Singles
+    scores: Singles
+
+
+def network_sizes(dimension: int) -> tuple[int, int]:
+    """The inputs (equation 1), and the outputs: a policy for each axis, then the value."""
+    return 2 * dimension + 1, dimension * ACTIONS + 1
+
+
+def new_trees(simulations: int, walls: Floats, streams: Words, network: Singles) -> Trees:
+    """Room for the trees. Memory that no simulation reaches is never touched."""
+    size, dimension = (simulations + 2, len(streams)), walls.shape[1]
+    inputs, outputs = network_sizes(dimension)
+    return Trees(
+        nodes=np.zeros(size, _NODE),
+        states=np.zeros((*size, 2 * dimension)),
+        actions=np.zeros((*size, dimension), np.int8),
+        edges=np.zeros((*size, dimension, 3, ACTIONS), np.float32),
+        counters=np.zeros(len(streams), _COUNTER),
+        x=np.zeros((len(streams), dimension)),
+        root_inputs=np.zeros((len(streams), inputs), np.float32),
+        root_noise=np.zeros((len(streams), dimension, ACTIONS), np.float32),
+        walls=walls,
+        streams=streams,
+        network=network,
+        activations=new_activations(inputs, outputs),
+        scores=np.zeros(ACTIONS, np.float32),
+    )
+
+
+@inline
+def _squash(number: float) -> float:
+    return 0.3 * math.copysign(math.log1p(abs(number)), number) if math.isfinite(number) else 0.0
+
+
+@inline
+def _rank(number: np.float32) -> np.int32:
+    """An integer in the same order as the number. LLVM vectorises a maximum only of integers."""
+    bits = np.float32(number).view(np.int32)
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@inline
+def _largest(numbers: Singles) -> np.float32:
+    top = np.int32(-(2**31))
+    for action in range(ACTIONS):
+        top = max(top, _rank(numbers[action]))
+    return np.int32(_rank(np.int32(top).view(np.float32))).view(np.float32)
+
+
+@inline
+def _exp(x: np.float32) -> np.float32:
+    """exp(x) for x <= 0 as 2^k times a Taylor series, which vectorises where libm's does not."""
+    x = max(x, np.float32(-60))
+    k = np.int32(x * np.float32(1 / math.log(2)) - np.float32(0.5))
+    rest, series = x - np.float32(k) * np.float32(math.log(2)), np.float32(1)
+    for order in range(6, 0, -1):
+        series = np.float32(1) + series * rest * np.float32(1 / order)
+    return series * np.int32((k + 127) << 23).view(np.float32)
+
+
+@inline
+def _open(trees: Trees, settings: Settings, row: int, node: int) -> None:
+    """Give a node its edges, with the network's prior on them."""
+    dimension, inputs = trees.x.shape[1], trees.activations[0]
+    for j in range(dimension):
+        x = trees.states[node, row, j]
+        if settings.position_noise:
+            x += settings.position_noise * next_normal(trees.streams, row)
+        inputs[j] = min(max(x / 5, -1e6), 1e6)
+        inputs[dimension + 1 + j] = _squash(trees.states[node, row, dimension + j])
+    inputs[dimension] = _squash(trees.nodes[node, row].value)
+    forward(trees.network, trees.activations, 2 * dimension + 1, dimension * ACTIONS)
+    counter = trees.counters[row]
+    place = trees.nodes[node, row].edges = counter.edges
+    counter.edges += 1
+    for j in range(dimension):
+        edges, own = trees.edges[place, row, j], trees.activations[-1, j * ACTIONS :]
+        top, total = _largest(own), np.float32(0)
+        for action in range(ACTIONS):
+            trees.scores[action] = _exp(own[action] - top)
+        for action in range(ACTIONS):
+            total += trees.scores[action]
+        for action in range(ACTIONS):
+            edges[BONUS, action] = trees.scores[action] / total
+        for action in range(ACTIONS):
+            edges[MEAN, action] = edges[COUNT, action] = 0
+
+
+@inline
+def _best_action(trees: Trees, row: int, edges: Singles, weight: np.float32) -> int:
+    """Equation 4, with ties broken at random."""
+    scores = trees.scores
+    for action in range(ACTIONS):
+        scores[action] = edges[MEAN, action] + weight * edges[BONUS, action]
+    top, tally = _largest(scores), np.int32(0)
+    for action in range(ACTIONS):  # counts the ties, and sums their actions in the low bits
+        tally = np.int32(tally + (scores[action] == top) * (1024 + action))
+    if tally < 2048:
+        return int(tally & 1023)
+    skip = int(next_uniform(trees.streams, row) * (tally >> 10))
+    for action in range(ACTIONS):
+        skip -= scores[action] == top
+        if skip < 0:
+            break
+    return action
+
+
+@inline
+def _child(trees: Trees, row: int, node: int, new: int) -> int:
+    """The node's child whose actions are those of `new`, or -1."""
+    child = int(trees.nodes[node, row].child)
+    while child >= 0:
+        same = True
+        for j in range(trees.x.shape[1]):
+            same &= trees.actions[child, row, j] == trees.actions[new, row, j]
+        if same:
+            break
+        child = trees.nodes[child, row].sibling
+    return child
+
+
+@inline
+def _select(trees: Trees, settings: Settings, row: int) -> None:
+    """Walk down to a new node, or to a terminal one, and ask for its point."""
+    counter, dimension = trees.counters[row], trees.x.shape[1]
+    node, new = 0, counter.nodes
+    while not trees.nodes[node, row].terminal:
+        here = trees.nodes[node, row]
+        if here.edges < 0:
+            _open(trees, settings, row, node)
+        weight = np.float32(settings.c_puct * math.sqrt(here.visits + 1))
+        for j in range(dimension):
+            edges = trees.edges[here.edges, row, j]
+            trees.actions[new, row, j] = _best_action(trees, row, edges, weight)
+        child = _child(trees, row, node, new)
+        if child < 0:
+            leaf = trees.nodes[new, row]
+            leaf.parent, leaf.sibling, leaf.child, leaf.edges = node, here.child, -1, -1
+            leaf.visits, here.child = 0, new
+            for j in range(dimension):
+                x, action = trees.states[node, row, j], trees.actions[new, row, j]
+                trees.states[new, row, j] = transition(
+                    x, action, trees.walls[0, j], trees.walls[1, j]
+                )
+            node, counter.nodes = new, new + 1
+            break
+        node = child
+    counter.leaf = node
+    for j in range(dimension):
+        trees.x[row, j] = trees.states[node, row, j]
+
+
+@inline
+def _back_up(trees: Trees, settings: Settings, row: int, node: int) -> None:
+    result = trees.nodes[node, row].reward
+    while node:
+        above = trees.nodes[node, row].parent
+        parent = trees.nodes[above, row]
+        parent.visits += 1
+        for j in range(trees.x.shape[1]):
+            edges, action = trees.edges[parent.edges, row, j], trees.actions[node, row, j]
+            count = edges[COUNT, action] = edges[COUNT, action] + np.float32(1)
+            edges[MEAN, action] += (np.float32(result) - edges[MEAN, action]) / count
+            edges[BONUS, action] *= count / (count + np.float32(1))
+        if not settings.leaf_backup:
+            result = parent.reward + settings.discount * result
+        node = above
+
+
+@inline
+def _plant(trees: Trees, settings: Settings, row: int) -> None:
+    """Start a tree from the state in node 0."""
+    root, counter = trees.nodes[0, row], trees.counters[row]
+    root.child, root.visits, counter.nodes, counter.edges = -1, 0, 1, 0
+    _open(trees, settings, row, 0)
+    for i in range(trees.root_inputs.shape[1]):
+        trees.root_inputs[row, i] = trees.activations[0, i]
+    for j in range(trees.x.shape[1] if settings.noise_share else 0):
+        prior = trees.edges[0, row, j, BONUS]
+        for action in range(ACTIONS):
+            prior[action] += settings.noise_share * (
+                trees.root_noise[row, j, action] - prior[action]
+            )
+
+
+@kernel
+def grow(
+    trees: Trees,
+    settings: Settings,
+    ends: Ends,
+    rows: Ints,
+    values: Floats,
+    gradients: Floats,
+    planting: bool,
+) -> None:
+    """Enter what was found at `trees.x`, as new roots or as leaves, and choose the next points."""
+    dimension = trees.x.shape[1]
+    for row in rows:
+        node = 0 if planting else trees.counters[row].leaf
+        leaf = trees.nodes[node, row]
+        leaf.value = values[row]
+        for j in range(dimension):
+            trees.states[node, row, j] = trees.x[row, j]
+            trees.states[node, row, dimension + j] = gradients[row, j]
+        if planting:
+            _plant(trees, settings, row)
+        else:
+            before = trees.nodes[leaf.parent, row].value
+            leaf.reward, leaf.terminal = reward(ends, row, trees.x[row], before, leaf.value)
+            _back_up(trees, settings, row, node)
+        _select(trees, settings, row)
+
+
+@kernel
+def act(trees: Trees, rows: Ints, sharpened: Floats, policies: Singles) -> None:
+    """Put in `trees.x` a step drawn from each root's refined policy, and that in `policies`.
+
+    `sharpened[n]` is n^(1 / temperature). A root with no visits keeps its prior.
+    """
+    for row in rows:
+        for j in range(trees.x.shape[1]):
+            edges, policy, total = trees.edges[0, row, j], policies[row, j], 0.0
+            for action in range(ACTIONS):
+                total += sharpened[int(edges[COUNT, action])]
+            for action in range(ACTIONS):
+                share = sharpened[int(edges[COUNT, action])] / total
+                policy[action] = share if total else edges[BONUS, action]
+            left, chosen = next_uniform(trees.streams, row), 0
+            for action in range(ACTIONS):
+                chosen = action if left >= 0 and policy[action] > 0 else chosen
+                left -= policy[action]
+            x = trees.states[0, row, j]
+            trees.x[row, j] = transition(x, chosen, trees.walls[0, j], trees.walls[1, j])

@@ -1,0 +1,1 @@
+"""alphagrad-plus: planning over whole descents, in any dimension and at any scale."""

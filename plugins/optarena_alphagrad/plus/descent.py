@@ -1,0 +1,264 @@
+"""A quasi-Newton descent within the bounds, advanced one evaluation at a time.
+
+The line search seeks the weak Wolfe conditions, with which BFGS also works on kinks (Lewis and
+Overton, 2013). Where gradients cost evaluations, only a point that is low enough gets one.
+"""
+
+import math
+
+from optarena.compiled import inline
+from optarena_alphagrad.plus import curvature
+from optarena_alphagrad.plus.state import (
+    ANCHOR,
+    ANCHOR_GRADIENT,
+    CHANGE,
+    DIFFERENCES,
+    DIRECTION,
+    ENDED,
+    FREE,
+    GRADIENT,
+    LOWER,
+    PAUSED,
+    POINT,
+    PRICED,
+    REACH,
+    STEP,
+    TRIAL,
+    TRIAL_GRADIENT,
+    UPPER,
+    WAITING,
+    Row,
+    copy,
+    distance,
+    dot,
+)
+
+_OPENING, _OPENING_GRADIENT, _TRIAL, _TRIAL_GRADIENT = range(4)
+_SUFFICIENT, _FLATTER = 1e-4, 0.9
+_MAX_TRIALS = 24
+_ROUNDING = 2.0**-52
+SPACING = 2.0**-26
+"""Of forward differences, as a share of the coordinate."""
+
+
+@inline
+def begin(row: Row, first_length: float, shaped: bool) -> None:
+    """Start a descent from TRIAL."""
+    run = row.run
+    run.stage, run.first_length, run.length = _OPENING, first_length, first_length
+    run.spacing, run.central = run.kept_spacing, False
+    curvature.reset(row, shaped)
+
+
+@inline
+def probe(row: Row, side: int) -> float:
+    """The coordinate of a finite difference's point, ahead of TRIAL (side 0) or behind it."""
+    run = row.run
+    j = run.axis >> 1
+    x, lower, upper = row.vectors[TRIAL, j], row.space[LOWER, j], row.space[UPPER, j]
+    step = run.spacing * max(abs(x), row.vectors[REACH, j])
+    if side or (not run.central and x + step > upper and x - lower > upper - x):
+        step = -step
+    return float(min(max(x + step, lower), upper))
+
+
+@inline
+def _difference(row: Row, value: float) -> bool:
+    """Enter a probe's value. True when the gradient is complete."""
+    run = row.run
+    j = run.axis >> 1
+    if run.central and not run.axis & 1:
+        run.ahead = value
+        run.axis += 1
+        return False
+    if run.central:
+        slope = (run.ahead - value) / (probe(row, 0) - probe(row, 1))
+    else:
+        slope = (value - run.trial_value) / (probe(row, 0) - row.vectors[TRIAL, j])
+    row.vectors[TRIAL_GRADIENT, j] = slope if math.isfinite(slope) else 0.0
+    run.axis = 2 * j + 2
+    return bool(j + 1 == row.vectors.shape[1])
+
+
+@inline
+def _ask_for_gradient(row: Row, stage: int) -> int:
+    run = row.run
+    run.stage, run.axis = stage, 0
+    run.wants_gradient, run.probing = row.gradients == PRICED, row.gradients == DIFFERENCES
+    return WAITING
+
+
+@inline
+def _held(row: Row, j: int, heading: float) -> bool:
+    """Whether a bound stops POINT from moving this way."""
+    x = row.vectors[POINT, j]
+    at_lower, at_upper = x <= row.space[LOWER, j], x >= row.space[UPPER, j]
+    return bool((at_lower and heading <= 0) or (at_upper and heading >= 0))
+
+
+@inline
+def _aim(row: Row) -> int:
+    """Choose the direction from POINT, over the coordinates that no bound holds."""
+    run, v = row.run, row.vectors
+    pull, direction = v[CHANGE], v[DIRECTION]
+    for j in range(len(pull)):
+        pull[j] = 0.0 if _held(row, j, -v[GRADIENT, j]) else -v[GRADIENT, j]
+    for _ in range(2):
+        curvature.apply(row, pull, direction)
+        largest = 0.0
+        for j in range(len(pull)):
+            if _held(row, j, -v[GRADIENT, j]) or _held(row, j, direction[j]):
+                direction[j] = 0.0
+            largest = max(largest, abs(direction[j]))
+        size = (
+            1.0
+            if run.updates
+            else max(run.first_length, 2 * run.length * (run.steps > 1)) / largest
+        )
+        for j in range(len(pull)):
+            direction[j] *= size
+        run.slope = -dot(pull, direction)
+        if -math.inf < run.slope < 0:
+            run.expected_drop, run.length = -run.slope / 2, largest * size
+            return PAUSED if run.expected_drop > _ROUNDING * abs(run.value) / 4 else ENDED
+        curvature.reset(row, False)
+    run.flat, run.expected_drop = run.steps <= 1, 0.0
+    return ENDED
+
+
+@inline
+def _try(row: Row, alpha: float) -> bool:
+    """Put TRIAL along the direction. False if rounding leaves it at POINT."""
+    v, moved = row.vectors, False
+    row.run.alpha, row.run.stage = alpha, _TRIAL
+    for j in range(v.shape[1]):
+        x = v[ANCHOR, j] + alpha * v[DIRECTION, j]
+        x = v[TRIAL, j] = min(max(x, row.space[LOWER, j]), row.space[UPPER, j])
+        if not abs(x) < 1e150:
+            return False
+        moved |= abs(x - v[POINT, j]) > _ROUNDING * (abs(x) + 1e-3 * row.vectors[REACH, j])
+    return moved
+
+
+@inline
+def _trial_slope(row: Row) -> float:
+    """The slope at TRIAL along the path, which bends where it meets a bound."""
+    v, slope = row.vectors, 0.0
+    for j in range(v.shape[1]):
+        if row.space[LOWER, j] < v[TRIAL, j] < row.space[UPPER, j]:
+            slope += v[TRIAL_GRADIENT, j] * v[DIRECTION, j]
+    return slope
+
+
+@inline
+def _shorter(row: Row) -> float:
+    """The next step after one that went too far: the least of a cubic, or of a parabola."""
+    run = row.run
+    width = run.high - run.low
+    near, rise = run.low_slope * width, run.trial_value - run.value
+    share = -near / (2 * (rise - near))
+    if row.gradients == FREE:
+        far = _trial_slope(row) * width / -near
+        bend = far - 1 + 3 * rise / near
+        root = math.sqrt(max(bend * bend + far, 0.0))
+        cubic = 1 - (far + root - bend) / (far + 1 + 2 * root)
+        # A cubic overshoots on walls that are steeper than it is.
+        share = cubic if 0 < cubic < share else (cubic + share) / 2 if 0 < cubic < 1 else share
+    least = 0.1 if run.low or not run.trial_value < math.inf else 0.01
+    return float(run.low + width * (min(share, 0.6) if share > least else least))
+
+
+@inline
+def _line_search(row: Row) -> int:
+    """Act on a trial: WAITING with a new one, PAUSED if POINT has moved, or else ENDED."""
+    run, v = row.run, row.vectors
+    if run.stage == _TRIAL:
+        promised = 0.0
+        for j in range(v.shape[1]):
+            promised += v[ANCHOR_GRADIENT, j] * (v[TRIAL, j] - v[ANCHOR, j])
+        enough = run.trial_value <= run.anchor_value + _SUFFICIENT * promised
+        if not (enough and run.trial_value < run.value):
+            run.high = run.alpha
+        elif row.gradients != FREE:
+            return _ask_for_gradient(row, _TRIAL_GRADIENT)
+        else:
+            run.stage = _TRIAL_GRADIENT
+    if run.stage == _TRIAL:
+        alpha = _shorter(row)
+    else:
+        copy(v[POINT], v[TRIAL])
+        copy(v[GRADIENT], v[TRIAL_GRADIENT])
+        run.value, run.low, run.low_slope = run.trial_value, run.alpha, _trial_slope(row)
+        if run.low_slope >= _FLATTER * run.slope:
+            return PAUSED
+        alpha = 5 * run.alpha if run.high == math.inf else (run.low + run.high) / 2
+    # A first step may be too long by any factor, so its trials are nearly free.
+    run.trials += run.trial_value < math.inf and (run.updates > 0 or run.rounds % 2 == 0)
+    visible = -run.low_slope * (alpha - run.low) > _ROUNDING * abs(run.value) / 4
+    if run.trials < _MAX_TRIALS and visible and _try(row, alpha):
+        return WAITING
+    return PAUSED if run.low else ENDED
+
+
+@inline
+def _sharpen(row: Row) -> bool:
+    """Go over to central differences at POINT, if forward ones are what holds back the leader."""
+    run = row.run
+    if row.gradients != DIFFERENCES or run.central or not run.value < run.root_value:
+        return False
+    run.central, run.spacing, run.trial_value = True, 4 * run.spacing, run.value
+    copy(row.vectors[TRIAL], row.vectors[POINT])
+    _ask_for_gradient(row, _OPENING_GRADIENT)
+    return True
+
+
+@inline
+def observe(row: Row, value: float) -> int:
+    """Take in an evaluation, whose gradient, if it has one, is in TRIAL_GRADIENT."""
+    run, v = row.run, row.vectors
+    if run.probing and not _difference(row, value):
+        return WAITING
+    run.probing = run.wants_gradient = False
+    if run.stage in (_OPENING, _TRIAL):
+        run.trial_value = value
+    if run.stage == _OPENING:
+        copy(v[POINT], v[TRIAL])
+        run.value = value
+        if value == math.inf:
+            return ENDED
+        if row.gradients != FREE:
+            return PAUSED
+    if run.stage <= _OPENING_GRADIENT:
+        copy(v[GRADIENT], v[TRIAL_GRADIENT])
+        run.stage = _TRIAL
+    else:
+        status = _line_search(row)
+        if status == WAITING:
+            return WAITING
+        if status == ENDED:
+            run.failed = run.expected_drop > 1e3 * _ROUNDING * abs(run.value)
+            return WAITING if _sharpen(row) else ENDED
+        for j in range(v.shape[1]):
+            v[STEP, j] = v[POINT, j] - v[ANCHOR, j]
+            held = v[STEP, j] == 0 and _held(row, j, 0.0)
+            v[CHANGE, j] = 0.0 if held else v[GRADIENT, j] - v[ANCHOR_GRADIENT, j]
+        curvature.update(row)
+        run.length = distance(v[POINT], v[ANCHOR])
+        if run.length < 30 * run.spacing * row.vectors[REACH, 0] and _sharpen(row):
+            return WAITING
+    run.steps += 1
+    status = _aim(row)
+    return WAITING if status == ENDED and _sharpen(row) else status
+
+
+@inline
+def proceed(row: Row) -> int:
+    """Go on from a pause."""
+    run, v = row.run, row.vectors
+    if run.stage == _OPENING:
+        return _ask_for_gradient(row, _OPENING_GRADIENT)
+    copy(v[ANCHOR], v[POINT])
+    copy(v[ANCHOR_GRADIENT], v[GRADIENT])
+    run.anchor_value, run.low_slope = run.value, run.slope
+    run.low, run.high, run.trials = 0.0, math.inf, 0
+    return WAITING if _try(row, 1.0) else ENDED

@@ -1,0 +1,131 @@
+"""The actions: each chooses a point, from the root or the known minima, and a local search."""
+
+import math
+
+import numpy as np
+
+from optarena.compiled import inline, next_normal, next_uniform
+from optarena_alphagrad.plus import descent, evolution, minima
+from optarena_alphagrad.plus.state import (
+    LOWER,
+    ROOT,
+    START_LOWER,
+    START_UPPER,
+    TRIAL,
+    TRIES,
+    UPPER,
+    WORK,
+    Row,
+    add,
+    clip,
+    copy,
+    distance,
+    dot,
+)
+
+RESTART, HOP, AXIS, NEAR, BRANCH, BOWL, CENTROID, STRIDE, DIFFERENCE, RESUME, EVOLVE = range(11)
+
+# Kind, radius in widths of the start box, and whether it uses the root's shape.
+_TABLE = (
+    (RESTART, 0.3, False),
+    *((HOP, radius, False) for radius in (1.0, 0.25, 0.06, 0.015, 0.003)),
+    *((HOP, radius, True) for radius in (0.25, 0.04, 0.004)),
+    *((AXIS, radius, True) for radius in (0.3, 0.05)),
+    (NEAR, 0.7, False),
+    (BRANCH, 0.06, False),
+    *((BOWL, 0.0, shaped) for shaped in (False, True)),
+    *((kind, 0.0, True) for kind in (CENTROID, STRIDE, DIFFERENCE)),
+    (RESUME, 1e-4, True),
+    *((EVOLVE, 0.2, False), (EVOLVE, 0.03, True), (EVOLVE, 0.002, True)),
+)
+KINDS, _RADII, _SHAPED = map(np.array, zip(*_TABLE, strict=True))
+_MINIMA_NEEDED = np.array([0, 1, 1, 2, 2, 3, 3, 2, 3, 1, 1])
+
+
+@inline
+def possible(row: Row, move: int) -> bool:
+    """Whether the run knows enough for this move."""
+    run, kind = row.run, KINDS[move]
+    if kind == BOWL:
+        fresh = run.stored_changes > run.fitted or run.idle % 4 == 0
+        return bool(run.root_shaped and fresh and run.stored >= len(row.shape) + 2)
+    return bool(run.stored >= _MINIMA_NEEDED[kind])
+
+
+@inline
+def _among(row: Row, first: int, count: int) -> int:
+    """A rank from `first` up to `count`, more often a low one."""
+    return first + int((count - first) * next_uniform(row.streams, row.index) ** 2)
+
+
+@inline
+def _scatter(row: Row, radius: float, shaped: bool, axis: int) -> None:
+    """Add a normal step to TRIAL, on one axis or (-1) on all."""
+    trial, z = row.vectors[TRIAL], row.vectors[WORK]
+    for j in range(len(z)):
+        z[j] = next_normal(row.streams, row.index) if axis < 0 or axis == j else 0.0
+    for j in range(len(z)):
+        x = trial[j] + radius * (dot(row.shape[j, : j + 1], z) if shaped else z[j])
+        inside = min(max(x, row.space[LOWER, j]), row.space[UPPER, j])
+        # Clipping would pile the long hops into the corners.
+        share = 1.0 if x == inside else next_uniform(row.streams, row.index)
+        trial[j] += share * (inside - trial[j])
+
+
+@inline
+def _combine(row: Row, kind: int, shaped: bool) -> None:
+    """Put in TRIAL a point that the known minima suggest."""
+    run, trial = row.run, row.vectors[TRIAL]
+    if kind == BOWL:
+        run.fitted = run.stored_changes
+        count = run.stored - _among(row, 0, max(run.stored - len(trial) - 3, 0))
+        if minima.bowl(row, count, shaped):
+            return
+    if kind in (BOWL, CENTROID):
+        minima.centroid(row, _among(row, 2, run.stored + 1))
+        return
+    to = 0 if kind == STRIDE else _among(row, 0, run.stored - 1)
+    start = _among(row, to + 1, run.stored)
+    factor = 1.0
+    if kind == STRIDE:
+        factor = 0.25 * 16 ** next_uniform(row.streams, row.index)
+    add(trial, factor, row.minima[to])
+    add(trial, -factor, row.minima[start])
+
+
+@inline
+def begin(row: Row, move: int) -> None:
+    """Make a move, which leaves the first point of its local search in TRIAL."""
+    run, trial, root, kind = row.run, row.vectors[TRIAL], row.vectors[ROOT], KINDS[move]
+    shaped, chance = _SHAPED[move] and run.root_shaped, next_uniform(row.streams, row.index)
+    radius = _RADII[move] * 4 ** (chance - 0.5)
+    copy(trial, root)
+    run.evolving = kind == EVOLVE
+    if kind == EVOLVE:
+        evolution.begin(
+            row, radius, 1 + run.counts[move, TRIES] * (0.3 if _SHAPED[move] else 1), shaped
+        )
+        return
+    if kind == RESTART:
+        wide = run.counts[move, TRIES] % 4 == 3
+        for j in range(len(trial)):
+            low, high = row.space[START_LOWER, j], row.space[START_UPPER, j]
+            if wide and row.space[UPPER, j] - row.space[LOWER, j] < math.inf:
+                low, high = row.space[LOWER, j], row.space[UPPER, j]
+            trial[j] = low + (high - low) * next_uniform(row.streams, row.index)
+    elif kind <= BRANCH:
+        if kind == BRANCH:
+            copy(trial, row.minima[_among(row, 1, run.stored)])
+        if kind == NEAR:
+            radius *= minima.nearest(row)
+        axis = int(next_uniform(row.streams, row.index) * len(trial)) if kind == AXIS else -1
+        _scatter(row, radius, shaped and kind == HOP, axis)
+    elif kind != RESUME:
+        _combine(row, kind, shaped)
+        radius = 0.1 * distance(trial, root) + 1e-6
+    clip(trial, row.space)
+    descent.begin(row, 0.3 * min(radius, 0.3), shaped)
+    if kind == RESUME:
+        # The spacing of differences may be what stopped the root: too fine for its rounding or
+        # noise, or too coarse for its kinks.
+        run.central, run.spacing = True, descent.SPACING * 1e-3 * 1e9**chance

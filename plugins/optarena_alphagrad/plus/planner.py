@@ -1,0 +1,268 @@
+"""The search: simulations from the best point, each a move and the local search that follows it.
+
+The network predicts what each move will gain and cost, and how the move's record should change
+that. Moves are drawn by their gain for each evaluation. A simulation goes deeper only while it
+promises more than a new one would, and its end becomes the root if it is better.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from optarena.compiled import inline, kernel, next_uniform
+from optarena.protocols import Floats, Ints, Mask
+from optarena_alphagrad.forward import Singles, forward
+from optarena_alphagrad.plus import curvature, descent, evolution, minima, moves
+from optarena_alphagrad.plus.features import (
+    COSTS,
+    GAINS,
+    INPUTS,
+    OUTPUTS,
+    ROOT_INPUTS,
+    TALLY_WEIGHTS,
+    describe_leaf,
+    describe_root,
+)
+from optarena_alphagrad.plus.state import (
+    ENDED,
+    FINDS,
+    FREE,
+    MOVES,
+    ORIGIN,
+    PAUSED,
+    POINT,
+    RETURNS,
+    ROOT,
+    TALLIES,
+    TRIAL,
+    TRIAL_GRADIENT,
+    TRIES,
+    VISITS,
+    WAITING,
+    WINS,
+    Row,
+    copy,
+    distance,
+)
+
+_SHARPNESS, _PATIENCE, _PATIENCE_SHARPNESS = 2.0, 2.0, 4.0
+_SAME_MINIMUM = 1e-5
+
+# Columns of the journal that training reads, after the inputs and the move's tallies.
+ROW, ROUND, SPENT, ACTION, FOUND, COLUMNS = range(INPUTS + TALLIES, INPUTS + TALLIES + 6)
+CLOSED = -1
+"""The ACTION of an entry that marks the end of a simulation."""
+
+
+class Settings(NamedTuple):
+    """The search's constants."""
+
+    price: float
+    """The evaluations for a value with its gradient."""
+    exploration: float
+    commitment: float
+    search: bool
+    learning: bool
+
+
+class Planner(NamedTuple):
+    """The network, and the requests that pass to the harness."""
+
+    network: Singles
+    activations: Singles
+    root_inputs: Singles
+    x: Floats
+    wants_gradient: Mask
+    frame: Floats
+    """(3, D): the unit of each coordinate, and its true bounds."""
+    journal: Singles
+    """Decisions for training; row 0 holds the number of entries."""
+
+
+@inline
+def _note(row: Row, planner: Planner, action: int, found: bool) -> None:
+    journal = planner.journal
+    if journal[0, 0] + 1 >= len(journal):
+        return
+    journal[0, 0] += 1
+    entry = journal[int(journal[0, 0])]
+    for i in range(INPUTS):
+        entry[i] = planner.activations[0, i]
+    for k in range(TALLIES):
+        entry[INPUTS + k] = row.run.tallies[action, k] if 0 <= action < MOVES else 0.0
+    entry[ROW], entry[ROUND], entry[SPENT] = row.index, row.run.rounds, row.run.spent
+    entry[ACTION], entry[FOUND] = action, found
+
+
+@inline
+def _tally(row: Row, kind: int) -> None:
+    run = row.run
+    run.counts[run.move, kind] += 1
+    run.tallies[run.move, kind] = math.log1p(run.counts[run.move, kind])
+
+
+@inline
+def _choose(row: Row, planner: Planner, settings: Settings) -> int:
+    """Draw a move by its predicted gain for each evaluation, and keep the policy's own rate."""
+    run, outputs, rates, odds = row.run, planner.activations[-1], row.scratch[0], row.scratch[1]
+    describe_root(row, settings.price, planner.activations[0])
+    for i in range(ROOT_INPUTS):
+        planner.root_inputs[row.index, i] = planner.activations[0, i]
+    forward(planner.network, planner.activations, INPUTS, OUTPUTS)
+    top, count, total = -math.inf, 0, 0.0
+    for move in range(MOVES):
+        rate = outputs[GAINS + move] - outputs[COSTS + move]
+        for k in range(TALLIES if settings.search else 0):
+            rate += outputs[TALLY_WEIGHTS + k] * run.tallies[move, k]
+        rates[move] = rate if moves.possible(row, move) else -math.inf
+        top, count = max(top, rates[move]), count + (rates[move] > -math.inf)
+    run.root_rate = 0.0
+    for move in range(MOVES):
+        odds[move] = math.exp(_SHARPNESS * (rates[move] - top))
+        total += odds[move]
+        run.root_rate += odds[move] * rates[move] if odds[move] else 0.0
+    run.root_rate /= total
+    left, chosen = next_uniform(row.streams, row.index), 0
+    for move in range(MOVES):
+        if left >= 0 and rates[move] > -math.inf:
+            chosen = move
+            left -= (1 - settings.exploration) * odds[move] / total + settings.exploration / count
+    return chosen
+
+
+@inline
+def _open(row: Row, move: int) -> None:
+    run = row.run
+    run.move, run.began, run.steps, run.next_review = move, run.spent, 0, 0
+    run.value = run.opening_value = run.reviewed_value = run.previous_drop = math.inf
+    run.expected_drop = math.nan
+    run.flat = run.failed = run.probing = run.wants_gradient = False
+    copy(row.vectors[ORIGIN], row.vectors[TRIAL])
+
+
+@inline
+def _close(row: Row, settings: Settings, finished: bool) -> bool:
+    """Back up a simulation's result. True if it found a new minimum that is worth keeping."""
+    run, v = row.run, row.vectors
+    leads, verdict = run.value < run.root_value, minima.POOR
+    settled = finished or (run.steps > 2 and run.length < 0.01 * distance(v[POINT], v[ORIGIN]))
+    if leads or (settled and run.value < math.inf):
+        verdict = minima.enter(row, run.value, _SAME_MINIMUM + (0 if finished else 3 * run.length))
+    run.simulations, run.idle = run.simulations + 1, run.idle + 1
+    if finished and not run.evolving:
+        run.failures += (run.failed - run.failures) / min(run.simulations, 8)
+    _tally(row, TRIES)
+    _tally(row, VISITS)
+    if verdict != minima.POOR:
+        _tally(row, FINDS if verdict == minima.NEW else RETURNS)
+    if leads or (not settings.search and run.value < math.inf):
+        gain = run.root_value - run.value
+        if verdict == minima.NEW or gain > 1e-3 * run.root_gain:
+            _tally(row, WINS)
+            run.idle, run.root_jump = 0, distance(v[POINT], v[ROOT])
+            run.root_gain = gain if gain < math.inf else run.opening_value - run.value
+            if moves.KINDS[run.move] == moves.RESUME and (run.root_flat or run.noisy):
+                run.kept_spacing = run.spacing
+            for move in range(MOVES):
+                for kind in (VISITS, RETURNS):
+                    run.counts[move, kind] = run.tallies[move, kind] = 0.0
+        run.root_value, run.root_length, run.root_cost = (
+            run.value,
+            run.length,
+            run.spent - run.began,
+        )
+        run.root_flat, run.root_failed = run.flat, run.failed
+        run.root_open, run.root_evolved = not finished, run.evolving
+        copy(v[ROOT], v[POINT])
+        curvature.keep_shape(row)
+    return verdict == minima.NEW
+
+
+@inline
+def _goes_on(row: Row, planner: Planner, settings: Settings) -> bool:
+    """Whether a paused local search deserves another step."""
+    run, inputs = row.run, planner.activations[0]
+    if run.steps < run.next_review:
+        return True
+    run.next_review = run.steps + 1 + run.steps // 4
+    # A descent that leads runs to full precision whatever the network says, unless it crawls.
+    leads = run.value < run.root_value and not run.evolving
+    go_on = leads and run.steps < 100 + 20 * row.vectors.shape[1]
+    if not go_on and run.root_value == math.inf:
+        return False
+    if not go_on:
+        for i in range(ROOT_INPUTS):
+            inputs[i] = planner.root_inputs[row.index, i]
+        describe_leaf(row, settings.price, settings.search, inputs)
+        forward(planner.network, planner.activations, INPUTS, OUTPUTS)
+        rate = planner.activations[-1, GAINS + MOVES] - planner.activations[-1, COSTS + MOVES]
+        odds = math.exp(-_PATIENCE - _PATIENCE_SHARPNESS * (rate - run.root_rate))
+        go_on = run.committed or next_uniform(row.streams, row.index) * (1 + odds) < 1
+        if go_on and settings.learning:
+            _note(row, planner, MOVES, False)
+    run.previous_drop, run.reviewed_value = run.reviewed_value - run.value, run.value
+    return bool(go_on)
+
+
+@inline
+def _step(row: Row, planner: Planner, settings: Settings, value: float) -> None:
+    """Take in one evaluation, and leave the next request in the row."""
+    run = row.run
+    if run.rounds == 1:
+        run.root_value = run.first_value = math.inf
+        run.kept_spacing = descent.SPACING
+        _open(row, 0)
+        descent.begin(row, 0.1, False)
+    if run.opening_value == math.inf:
+        run.opening_value = value
+        run.first_value = value if run.first_value == math.inf else run.first_value
+        if moves.KINDS[run.move] == moves.RESUME:
+            run.noisy |= abs(value - run.root_value) > 1e-12 * abs(value)
+    status = evolution.observe(row, value) if run.evolving else descent.observe(row, value)
+    if status == PAUSED and not run.evolving and run.steps > 2:
+        hopeless = 1e7 * run.expected_drop < run.value - run.root_value
+        status = ENDED if hopeless and run.length < _SAME_MINIMUM else status
+    if status == PAUSED and _goes_on(row, planner, settings):
+        status = evolution.proceed(row) if run.evolving else descent.proceed(row)
+    if status == WAITING:
+        return
+    found = _close(row, settings, status == ENDED)
+    move = _choose(row, planner, settings)
+    if settings.learning:
+        _note(row, planner, CLOSED, found)
+        _note(row, planner, move, False)
+    moves.begin(row, move)
+    _open(row, move)
+    # Finishing some descents regardless keeps the minima, and so the bowl, supplied.
+    share = settings.commitment * (1.0 if settings.learning or not run.evolving else 0.0)
+    run.committed = next_uniform(row.streams, row.index) < share
+
+
+@kernel
+def advance(
+    rows: Row, planner: Planner, settings: Settings, live: Ints, values: Floats, gradients: Floats
+) -> None:
+    """Take in what was found at `planner.x`, and put the next points there."""
+    unit = planner.frame[0]
+    for i in live:
+        own = rows.vectors[i], rows.curvature[i], rows.shape[i], rows.minima[i], rows.samples[i]
+        row = Row(rows.run[i], *own, rows.space, rows.scratch, rows.streams, i, rows.gradients)
+        run, v = row.run, row.vectors
+        run.rounds += 1
+        run.spent += int(settings.price) if run.wants_gradient else 1
+        for j in range(len(unit) if run.wants_gradient or rows.gradients == FREE else 0):
+            slope = gradients[i, j] * unit[j]
+            v[TRIAL_GRADIENT, j] = slope if np.isfinite(slope) else 0.0
+        previous = run.axis >> 1 if run.probing else -1
+        _step(row, planner, settings, values[i] if np.isfinite(values[i]) else math.inf)
+        planner.wants_gradient[i] = run.wants_gradient
+        axis = run.axis >> 1 if run.probing else -1
+        # From one probe to the next of a gradient, only two coordinates change.
+        for j in (
+            range(previous, axis + 1) if 0 <= previous <= axis and run.axis else range(len(unit))
+        ):
+            u = descent.probe(row, run.axis & 1) if j == axis else v[TRIAL, j]
+            lower, upper = planner.frame[1, j], planner.frame[2, j]
+            x = lower if u <= row.space[0, j] else upper if u >= row.space[1, j] else u * unit[j]
+            planner.x[i, j] = min(max(x, lower), upper)

@@ -1,0 +1,121 @@
+"""Generated landscapes with many minima, which teach the prior what lies beyond a descent.
+
+    d = x - optimum
+    wells = the least over k of depth_k + width_k |A (d - centre_k)|^2,   with depth_0 = centre_0 = 0
+    waves = the sum over m of height_m sin^2(wave_m . d)
+    f = scale (profile(wells) + waves), perhaps cut into terraces or rounded to single precision
+
+The profile is a power, which may level off into a plain. No term is negative, so the minimum is 0.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from optarena import CompiledInstances, Domain, Draw
+from optarena.compiled import inline, kernel
+from optarena.harness.streams import Streams
+from optarena.protocols import Floats, Mask
+
+_SCALE, _POWER, _PLAIN, _TERRACE, _ROUNDED, _WELLS, _WAVES, _HEADER = range(8)
+_MAX_WELLS = 12
+
+
+@inline
+def _along(p: Floats, first: int, x: Floats) -> float:
+    """The product of a stored vector with the offset from the optimum."""
+    total = 0.0
+    for j in range(len(x)):
+        total += p[first + j] * (x[j] - p[_HEADER + j])
+    return total
+
+
+@kernel
+def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, _: bool) -> None:
+    n = x.shape[1]
+    matrix = _HEADER + n
+    wells = matrix + n * n
+    waves = wells + _MAX_WELLS * (n + 2)
+    for i in range(len(x)):
+        p, g = parameters[i], gradient[i]
+        for j in range(n):
+            g[j] = _along(p, matrix + j * n, x[i])
+        least, well = math.inf, wells
+        for at in range(wells, wells + int(p[_WELLS]) * (n + 2), n + 2):
+            square = 0.0
+            for j in range(n):
+                square += (g[j] - p[at + j]) ** 2
+            if p[at + n] + p[at + n + 1] * square < least:
+                least, well = p[at + n] + p[at + n + 1] * square, at
+        raised = least ** p[_POWER]
+        level = 1 / (1 + p[_PLAIN] * raised)
+        f, slope = raised * level, p[_POWER] * raised / least * level**2 if least else 0.0
+        for j in range(n):
+            g[j] = 0.0
+        for k in range(n):
+            pull = 2 * slope * p[well + n + 1] * (_along(p, matrix + k * n, x[i]) - p[well + k])
+            for j in range(n):
+                g[j] += pull * p[matrix + k * n + j]
+        for at in range(waves, waves + int(p[_WAVES]) * (n + 1), n + 1):
+            angle = _along(p, at, x[i])
+            sine, cosine = math.sin(angle), math.cos(angle)
+            f += p[at + n] * sine * sine
+            for j in range(n):
+                g[j] += 2 * p[at + n] * sine * cosine * p[at + j]
+        if p[_TERRACE] and f > 1e-5:
+            f = math.exp(p[_TERRACE] * math.floor(math.log(f) / p[_TERRACE]))
+        value[i] = p[_SCALE] * (np.float32(f) if p[_ROUNDED] else f)
+        for j in range(n):
+            g[j] *= 0.0 if p[_TERRACE] and f > 1e-5 else p[_SCALE]
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """A `Problem` on [-5, 5]^D."""
+
+    def domain(self, dimension: int) -> Domain:
+        """The same box in every dimension."""
+        return Domain(-5.0, 5.0)
+
+    def instances(self, draw: Draw) -> CompiledInstances:
+        """Draw each instance from its own seed."""
+        streams, n, rows = Streams(draw.seeds), draw.dimension, len(draw.seeds)
+
+        def uniform(low: float, high: float, *shape: int) -> Floats:
+            return streams.uniform(low, high, shape or (1, 1))
+
+        def has(share: float) -> Mask:
+            return uniform(0, 1) < share
+
+        optimum = uniform(-4.5, 4.5, 1, n)
+        frame = np.where(has(0.75), np.linalg.qr(streams.standard_normal((n, n)))[0], np.eye(n))
+        axes = frame * 10 ** (has(0.5) * uniform(0, 1.5) * uniform(-1, 0, n, 1))
+        matrix = axes / (4 * math.sqrt(n))
+
+        centres = np.einsum("rkj,rij->rki", uniform(-5, 5, _MAX_WELLS, n) - optimum, matrix)
+        depths = 10 ** uniform(-2, -0.5) * uniform(0.05, 1, _MAX_WELLS, 1)
+        centres[:, 0] = depths[:, 0] = 0
+        wells = np.concatenate([centres, depths, 10 ** uniform(-0.3, 0.3, _MAX_WELLS, 1)], axis=2)
+
+        # The first D waves follow the axes. D more, in any direction, break up their lattice.
+        skew = streams.standard_normal((n, n)) / math.sqrt(n)
+        pitch = 10 ** (has(0.5) * uniform(0, 1.2, n, 1))
+        directions = np.concatenate([np.where(has(0.5), axes, frame), skew * pitch], axis=1)
+        spread = 10 ** (has(0.4) * uniform(-0.4, 0.4, 2 * n, 1))
+        frequencies = 10 ** uniform(-0.1, 1.5) * spread
+        heights = np.concatenate([np.ones_like(pitch), uniform(0, 1) / pitch], axis=1)
+        heights = heights * 10 ** uniform(-2.5, 0.2) / n * uniform(0.6, 1, 2 * n, 1)
+        waves = np.concatenate([directions * frequencies, heights], axis=2)
+
+        header = np.empty((_HEADER, rows, 1, 1))
+        header[_SCALE] = 10 ** uniform(-1, 3)
+        header[_POWER] = np.where(has(0.5), 1, uniform(0.25, 1.2))
+        header[_PLAIN] = has(0.3) * 10 ** uniform(-0.5, 1)
+        header[_TERRACE] = has(0.05) * 10 ** uniform(-2, -0.3)
+        header[_ROUNDED] = has(0.05)
+        header[_WELLS] = np.where(has(0.3), np.floor(uniform(2, _MAX_WELLS + 1)), 1)
+        header[_WAVES] = n * np.where(has(np.where(header[_WELLS] > 1, 0.5, 0.95)), 1 + has(0.4), 0)
+        parts = header.swapaxes(0, 1), optimum, matrix, wells, waves
+        parameters = np.hstack([part.reshape(rows, -1) for part in parts])
+        return CompiledInstances(_evaluate, parameters, 0.0, optimum[:, 0])

@@ -1,0 +1,139 @@
+"""`optarena train alphagrad-plus`: play, then learn what each decision went on to gain and cost."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import click
+import numpy as np
+import torch
+
+from optarena import Batch, InputError
+from optarena.harness.meter import Meter
+from optarena.harness.verdict import close_books
+from optarena.plan import Case, Rule
+from optarena.protocols import Floats, Ints
+from optarena.suite import plan_cases
+from optarena_alphagrad.forward import Singles, pack
+from optarena_alphagrad.network import new_network
+from optarena_alphagrad.plus.curriculum import generated_cases
+from optarena_alphagrad.plus.features import COSTS, GAINS, INPUTS, OUTPUTS, TALLY_WEIGHTS
+from optarena_alphagrad.plus.optimizer import AlphaGradPlus
+from optarena_alphagrad.plus.planner import ACTION, CLOSED, COLUMNS, FOUND, ROUND, ROW, SPENT
+from optarena_alphagrad.plus.state import TALLIES
+from optarena_learning.command import Job, train_command
+from optarena_learning.training import Training, arrays_of
+
+_SOLVED = 1e-10
+_RUNS, _CASES_PER_ROUND, _DECISIONS_PER_CASE, _MINIBATCH = 64, 10, 12_000, 512
+_JOURNAL_ENTRIES = 400_000
+_HALF_GAIN = 0.2
+"""The fall in log10 regret that earns half of the greatest gain."""
+_FIND_GAIN = 0.005
+"""What a new minimum earns: it gains nothing yet, but later moves build on it."""
+_EXPLORER = AlphaGradPlus(model="untrained", exploration=0.15, commitment=0.15)
+
+
+def outcomes(journal: Singles, digits: Floats, spent: Ints, price: float) -> Singles:
+    """Each decision's inputs, tallies and action, and the gain and cost of its simulation's rest.
+
+    `digits[round, row]` is -log10 of the regret, and `spent` is what each row used in all.
+    """
+    ends = np.zeros((len(spent), COLUMNS), np.float32)
+    ends[:, ROW], ends[:, ROUND], ends[:, SPENT] = np.arange(len(spent)), len(digits) - 1, spent
+    ends[:, ACTION] = CLOSED
+    entries = np.vstack([journal, ends])
+    entries = entries[np.argsort(entries[:, ROW], kind="stable")]
+    closings, decisions = (
+        np.flatnonzero((entries[:, ACTION] == CLOSED) == c) for c in (True, False)
+    )
+    before, after = entries[decisions], entries[closings[np.searchsorted(closings, decisions)]]
+    rows = before[:, ROW].astype(int)
+    fall = digits[after[:, ROUND].astype(int), rows] - digits[before[:, ROUND].astype(int), rows]
+    fall = np.maximum(np.nan_to_num(fall), 0)
+    gain = fall / (fall + _HALF_GAIN) + _FIND_GAIN * after[:, FOUND]
+    cost = (after[:, SPENT] - before[:, SPENT]) / price
+    return np.column_stack([before[:, :ROW], before[:, ACTION], gain, cost])[cost > 0].astype(
+        np.float32
+    )
+
+
+def _play(case: Case, network: Singles, rng: np.random.Generator) -> tuple[Singles, float]:
+    """A sample of the decisions in some runs of a case, and the runs' mean AOCC."""
+    solved = Rule("regret", _SOLVED)
+    meter = Meter(
+        replace(case, seed=int(rng.integers(2**62)), success=solved, stop_at_success=True),
+        range(_RUNS),
+    )
+    batch, journal = Batch(meter), np.zeros((_JOURNAL_ENTRIES, COLUMNS), np.float32)
+    best = [meter.books.runs["best"].copy()]
+    for _ in _EXPLORER.rounds(batch, network, journal):
+        best.append(meter.books.runs["best"].copy())
+        if journal[0, 0] + 3 * _RUNS >= len(journal):
+            break
+    for error in meter.errors.values():
+        raise error
+    digits = -np.log10(np.maximum(np.array(best) - meter.optimum_value, _SOLVED))
+    entries = journal[1 : 1 + int(journal[0, 0])]
+    decisions = outcomes(entries, digits, meter.evaluations, 1 + batch.gradient_cost)
+    aocc = close_books(meter, batch.x0, np.zeros(_RUNS))["aocc"].mean()
+    return decisions[rng.permutation(len(decisions))[:_DECISIONS_PER_CASE]], float(aocc)
+
+
+def losses(network: torch.nn.Module, decisions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Poisson and gamma deviances, which are least at the logarithms of the mean gain and cost."""
+    inputs, tallies, action, gain, cost = decisions.split([INPUTS, TALLIES, 1, 1, 1], dim=1)
+    outputs = network(inputs)
+    record = (outputs[:, TALLY_WEIGHTS:] * tallies).sum(1, keepdim=True)
+    log_gain = (outputs.gather(1, GAINS + action.long()) + record).clamp(max=5)
+    log_ratio = (cost.log() - outputs.gather(1, COSTS + action.long())).clamp(max=8)
+    gain_loss = log_gain.exp() - gain * log_gain - gain + torch.xlogy(gain, gain)
+    return gain_loss.mean(), (log_ratio.exp() - log_ratio - 1).mean()
+
+
+def _suite_cases(job: Job) -> list[Case]:
+    cases = plan_cases(job.suite) if job.suite else []
+    for case in cases:
+        if not case.known_value:
+            remedy = "give it `optimum_value`, since training measures regret"
+            raise InputError(f"{job.suite}: the optimum of {case.label} is unknown; {remedy}")
+    return cases
+
+
+@train_command("alphagrad-plus")
+@click.option("--rounds", type=click.IntRange(1), default=100, help="Of play and learning.")
+@click.option("--lr", type=click.FloatRange(0, 1, min_open=True), default=3e-3, help="Adam's step.")
+def train(job: Job, rounds: int, lr: float) -> None:
+    """Train alphagrad-plus on generated functions, or on a suite's problems."""
+    own = _suite_cases(job)
+    problems = [case.describe() for case in own] or "generated"
+    training = Training(job, {"rounds": rounds, "lr": lr, "problems": problems})
+    cases = own or generated_cases()
+    network = new_network(INPUTS, OUTPUTS).to(training.device)
+    with torch.no_grad():  # a uniform prior, at about the gain and the cost of a simulation
+        head: Any = network[-1]
+        head.weight.zero_()
+        head.bias.zero_()
+        head.bias[GAINS:COSTS], head.bias[COSTS:TALLY_WEIGHTS] = -4.0, 2.5
+    optimizer = torch.optim.Adam(network.parameters(), lr)
+
+    for step in training.steps(rounds, network, optimizer):
+        rng = np.random.default_rng(training.seed_for(step))
+        packed = pack(arrays_of(network), INPUTS, OUTPUTS)
+        chosen = rng.permutation(len(cases))[:_CASES_PER_ROUND]
+        played, scores = zip(*(_play(cases[i], packed, rng) for i in chosen), strict=True)
+        decisions = torch.tensor(rng.permutation(np.vstack(played)), device=training.device)
+        training.record(aocc=np.mean(scores), decisions=len(decisions))
+        if not len(decisions):
+            continue
+        optimizer.param_groups[0]["lr"] = lr * (1 + math.cos(math.pi * step / rounds)) / 2
+        history = []
+        for minibatch in decisions.split(_MINIBATCH):
+            gain_loss, cost_loss = losses(network, minibatch)
+            optimizer.zero_grad()
+            (gain_loss + 0.03 * cost_loss).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimizer.step()
+            history.append((gain_loss.item(), cost_loss.item()))
+        training.record(**dict(zip(("gain_loss", "cost_loss"), np.mean(history, 0), strict=True)))
+    training.finish(network)
