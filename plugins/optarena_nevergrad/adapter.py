@@ -1,14 +1,27 @@
 """Runs a Nevergrad optimizer through ask and tell."""
 
+import inspect
+import math
 import warnings
 from typing import Any
 
-import nevergrad as ng
 import numpy as np
 
-from optarena import Run
-from optarena_nevergrad.repairs import repaired
-from optarena_scipy.adapting import global_generators, refuse_unknown
+from optarena import OptionError, Run, Skip
+from optarena.adapting import global_generators, keyword_options, refuse_unknown, rehearse
+from optarena.errors import suggestion
+from optarena_nevergrad import FAMILIES, INSTALL, REFUSALS
+
+with global_generators(0):  # importing it draws numbers
+    import nevergrad as ng
+    from nevergrad.optimization.base import ConfiguredOptimizer
+
+    from optarena_nevergrad.repairs import repaired
+
+_REGISTRY: dict[str, Any] = {name.strip(): code for name, code in ng.optimizers.registry.items()}
+_FAMILIES = {family.__name__: family for family in ConfiguredOptimizer.__subclasses__()}
+_REQUIRED = {"Chaining": {"optimizers": [_REGISTRY["LHSSearch"], _REGISTRY["DE"]], "budgets": [10]}}
+"""Nevergrad's own fallbacks, for arguments that a family's signature requires."""
 
 
 def parametrization(run: Run, seed: int) -> Any:
@@ -22,19 +35,70 @@ def parametrization(run: Run, seed: int) -> Any:
     return array
 
 
+def _members(option: str, value: Any) -> Any:
+    """Registered names, given as an option, as the optimizers themselves."""
+    if isinstance(value, list | tuple):
+        return [_members(option, each) for each in value]
+    if not isinstance(value, str):
+        return value
+    name = value.removeprefix("nevergrad.")
+    if name in REFUSALS:
+        raise OptionError(option, f"has {value!r}, which {REFUSALS[name]}; choose another")
+    if name not in _REGISTRY:
+        remedy = suggestion(name, _REGISTRY, 'see `optarena list-optimizers "nevergrad.*"`')
+        raise OptionError(option, f"has {value!r}, which Nevergrad lacks; {remedy}")
+    return _REGISTRY[name]
+
+
 class Nevergrad:
-    """A registered optimizer."""
+    """A family's keyword arguments are its options, and those of each name that belongs to it."""
 
     def __init__(self, name: str, **options: Any) -> None:
-        self.name = name
-        refuse_unknown(options, [])
+        self.name, self.options = name, options
+        if not options:
+            return
+        if name not in FAMILIES and inspect.isclass(_REGISTRY[name]):
+            refuse_unknown(options, [])
+        family, settings = self._family()
+        known = inspect.signature(family).parameters
+        refuse_unknown(options, known)
+        members = {key for key in known if key.endswith(("optimizer", "optimizers"))}
+        plain = {key: value for key, value in options.items() if key not in members}
+        self.options = keyword_options(family, plain, members | settings.keys() - plain.keys())
+        self.options |= {key: _members(key, options[key]) for key in options if key in members}
+        rehearse(self, 12)
+
+    def _family(self) -> tuple[Any, dict[str, Any]]:
+        if self.name in FAMILIES:
+            return _FAMILIES[self.name], _REQUIRED.get(self.name, {})
+        return type(_REGISTRY[self.name]), _REGISTRY[self.name].config()
+
+    def _configured(self) -> Any:
+        if self.name in _REGISTRY and not self.options:
+            return _REGISTRY[self.name]
+        family, settings = self._family()
+        return family(**settings | self.options)
+
+    def _ask_and_tell(self, run: Run, seed: int) -> None:
+        budget = run.remaining
+        optimizer = self._configured()(parametrization(run, seed), budget)
+        for _ in range(budget):
+            candidate = optimizer.ask()
+            x = candidate.value
+            optimizer.tell(candidate, run.evaluate(x) if math.isfinite(x.dot(x)) else math.inf)
 
     def minimize(self, run: Run) -> None:
         """Ask and tell until the budget is spent."""
         own_seed, global_seed = run.rng.integers(2**32, size=2).tolist()
-        budget, evaluate = run.remaining, run.evaluate
-        with warnings.catch_warnings(action="ignore"), global_generators(global_seed), repaired():
-            optimizer = ng.optimizers.registry[self.name](parametrization(run, own_seed), budget)
-            for _ in range(budget):
-                candidate = optimizer.ask()
-                optimizer.tell(candidate, evaluate(candidate.value))
+        try:
+            with (
+                warnings.catch_warnings(action="ignore"),
+                global_generators(global_seed),
+                repaired(),
+            ):
+                self._ask_and_tell(run, own_seed)
+        except ImportError as error:  # a wizard's choice depends on the dimension and the budget
+            module = getattr(error.__cause__ or error, "name", None)
+            if module not in INSTALL:
+                raise
+            raise Skip(f"needs {module} here: {INSTALL[module]}") from error

@@ -1,14 +1,18 @@
 """Repairs to Nevergrad 1.0.12. They hold for one run; the library is then as it was."""
 
-import sys
+import logging
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
+import bayes_opt.target_space
 import numpy as np
-from nevergrad.optimization import metamodel, optimizerlib, recaster
+from nevergrad.optimization import base, metamodel, optimizerlib, recaster, recastlib
 
+from optarena import Skip
+from optarena_nevergrad import REFUSALS
 from optarena_nevergrad.fibers import Fiber
 
 _ABSENT = object()
@@ -21,6 +25,26 @@ def _patch(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
         undo.callback(delattr, owner, name)
     else:
         undo.callback(setattr, owner, name, before)
+
+
+def _before(undo: ExitStack, owner: Any, name: str, prepare: Callable[[Any], None]) -> None:
+    """Call `prepare(self)` ahead of a method, so that a run imports only what it uses."""
+    method = getattr(owner, name)
+
+    def prepared(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        prepare(self)
+        return method(self, *arguments, **keywords)
+
+    _patch(undo, owner, name, prepared)
+
+
+def _before_recast(undo: ExitStack, prepare: Callable[[str], None]) -> None:
+    owner = recastlib._NonObjectMinimizeBase
+    _before(undo, owner, "get_optimization_function", lambda self: prepare(self.method))
+
+
+def _silent(*_: Any) -> None:
+    pass
 
 
 def metamodel_cast(undo: ExitStack) -> None:
@@ -47,17 +71,116 @@ def cma_in_one_dimension(undo: ExitStack) -> None:
     _patch(undo, optimizerlib.ParametrizedCMA, "fcmaes", first_value)
 
 
+def chains_tell_who_asked(undo: ExitStack) -> None:
+    """A chain that is told others' points counts too far, and leaves its asking stage waiting."""
+    chain = optimizerlib._Chain
+    tell = chain._internal_tell_candidate
+
+    def tell_all(self: Any, candidate: Any, loss: float) -> None:
+        tell(self, candidate, loss)
+        for stage in self.optimizers:
+            if candidate.uid in stage._asked:
+                stage.tell(candidate, loss)
+
+    _patch(undo, chain, "_internal_tell_candidate", tell_all)
+
+
+def ordered_votes(undo: ExitStack) -> None:
+    """NGOptF2, F3 and F5 break ties in the order of a set of names, which varies by process."""
+    _patch(undo, optimizerlib, "set", lambda items=(): sorted({*items}) if items else set())
+
+
+def seeded_poly_ln(undo: ExitStack) -> None:
+    """PolyLN draws its scales once, at import, from an unseeded generator."""
+
+    def redraw(configured: Any) -> None:
+        if configured is optimizerlib.PolyLN:
+            members = [
+                type(member)(**member.config() | {"scale": np.random.rand()})
+                for member in configured.optimizers
+            ]
+            _patch(undo, configured, "optimizers", members)
+
+    _before(undo, base.ConfiguredOptimizer, "__call__", redraw)
+
+
+def seeded_cma_fmin(undo: ExitStack) -> None:
+    """`cma.fmin` reseeds NumPy from the clock unless its seed is NaN (issue 1572)."""
+
+    def prepare(method: str) -> None:
+        if method == "CmaFmin2":
+            import cma
+
+            fmin = cma.fmin
+
+            def seeded(*arguments: Any, options: dict[str, Any], **keywords: Any) -> Any:
+                return fmin(*arguments, options=options | {"seed": np.nan}, **keywords)
+
+            _patch(undo, cma, "fmin", seeded)
+
+    _before_recast(undo, prepare)
+
+
+def guarded_nlopt(undo: ExitStack) -> None:
+    """NLopt has a generator of its own, raises once it has converged, and is hard to stop."""
+
+    def prepare(method: str) -> None:
+        if method.startswith("NLOPT"):
+            import nlopt
+
+            from optarena_nlopt.solver import Solver
+
+            nlopt.srand(np.random.randint(2**31))
+            _patch(undo, nlopt, "opt", Solver)
+
+    _before_recast(undo, prepare)
+
+
+def refused_members(undo: ExitStack) -> None:
+    """Some wizards choose SMAC3 or pysot at some budgets."""
+
+    def prepare(method: str) -> None:
+        if refusal := REFUSALS.get(method.removeprefix("neg")):
+            raise Skip(f"uses {method} here, which {refusal}")
+
+    _before_recast(undo, prepare)
+
+
 def bo_duplicates(undo: ExitStack) -> None:
     """BO raises when it proposes a point again, as it does when the optimum is in a corner."""
-    tolerant = partial(optimizerlib.BayesianOptimization, allow_duplicate_points=True)
+    tolerant = partial(bayes_opt.BayesianOptimization, allow_duplicate_points=True)
     _patch(undo, optimizerlib, "BayesianOptimization", tolerant)
+    _patch(undo, bayes_opt.target_space, "print", _silent)
+
+
+def tame_bayes_optim(undo: ExitStack) -> None:
+    """bayes-optim reseeds NumPy from the system, logs, prints, and changes the warning filters."""
+
+    def prepare(_: Any) -> None:
+        with warnings.catch_warnings():
+            from bayes_optim import SearchSpace, _base
+            from bayes_optim.surrogate.gaussian_process import gpr
+
+        logger = logging.Logger("bayes_optim", logging.CRITICAL + 1)
+        _patch(undo, SearchSpace, "random_seed", None)
+        _patch(undo, _base, "get_logger", lambda *_, **__: logger)
+        _patch(undo, gpr, "print", _silent)
+
+    _before(undo, optimizerlib._BayesOptim, "__init__", prepare)
 
 
 REPAIRS: list[Callable[[ExitStack], None]] = [
     metamodel_cast,
     no_threads,
     cma_in_one_dimension,
+    chains_tell_who_asked,
+    ordered_votes,
+    seeded_poly_ln,
+    seeded_cma_fmin,
+    guarded_nlopt,
+    refused_members,
     bo_duplicates,
+    tame_bayes_optim,
 ]
 
 

@@ -37,8 +37,8 @@ _ALGORITHMS = {
     "GN_AGS": "Global search along a space-filling curve",
     "GN_MLSL": "Multi-level single linkage, with BOBYQA",
     "GN_MLSL_LDS": "Multi-level single linkage from Sobol points, with BOBYQA",
-    "GD_MLSL": "Multi-level single linkage, with L-BFGS",
-    "GD_MLSL_LDS": "Multi-level single linkage from Sobol points, with L-BFGS",
+    "GD_MLSL": "Multi-level single linkage, with MMA",
+    "GD_MLSL_LDS": "Multi-level single linkage from Sobol points, with MMA",
     "GD_STOGO": "Branch and bound with local BFGS searches",
     "GD_STOGO_RAND": "Randomized branch and bound with local BFGS searches",
 }

@@ -1,41 +1,19 @@
 """Runs an NLopt algorithm under the harness."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import nlopt
 from pydantic import Field
 
 from optarena import Run
 from optarena.protocols import Floats
+from optarena_nlopt.solver import Solver
 
 _LARGEST_INT = 2**31 - 1
 _Count = Annotated[int, Field(ge=0, le=_LARGEST_INT, description="0 leaves the choice to NLopt.")]
 _Tolerance = Annotated[float, Field(ge=0, description="A stopping tolerance; 0 turns it off.")]
-
-
-class _Objective:
-    """Keeps exceptions out of NLopt's C code, which goes on calling after one."""
-
-    def __init__(self, run: Run, solver: Any) -> None:
-        self._run, self._solver = run, solver
-        self._value = 0.0
-        self.ending: BaseException | None = None
-
-    def __call__(self, x: Floats, gradient: Floats) -> float:
-        if self.ending is None:
-            try:
-                if gradient.size:
-                    self._value, gradient[:] = self._run.evaluate_with_gradient(x)
-                else:
-                    self._value = self._run.evaluate(x)
-                return math.inf if math.isnan(self._value) else self._value
-            except BaseException as ending:
-                self.ending = ending
-        self._solver.force_stop()
-        return self._value
 
 
 @dataclass(frozen=True)
@@ -53,8 +31,8 @@ class NLopt:
     population: _Count = 0
     vector_storage: _Count = 0
 
-    def _solver(self, algorithm: str, run: Run) -> Any:
-        solver = nlopt.opt(getattr(nlopt, algorithm), run.dimension)
+    def _solver(self, algorithm: str, run: Run) -> Solver:
+        solver = Solver(getattr(nlopt, algorithm), run.dimension)
         for name in (
             "xtol_rel",
             "xtol_abs",
@@ -75,13 +53,17 @@ class NLopt:
         solver.set_lower_bounds(lower)
         solver.set_upper_bounds(upper)
         if "MLSL" in self.algorithm:
-            local = "LD_LBFGS" if self.algorithm[1] == "D" else "LN_BOBYQA"
+            local = "LD_MMA" if self.algorithm[1] == "D" else "LN_BOBYQA"
             solver.set_local_optimizer(self._solver(local, run))
         solver.set_maxeval(min(run.remaining, _LARGEST_INT))
-        objective = _Objective(run, solver)
+
+        def objective(x: Floats, gradient: Floats) -> float:
+            if not gradient.size:
+                return run.evaluate(x)  # type: ignore[no-any-return]
+            value, slopes = run.evaluate_with_gradient(x)
+            gradient[:] = slopes if math.isfinite(slopes.dot(slopes)) else 0.0
+            return value
+
         solver.set_min_objective(objective)
         nlopt.srand(int(run.rng.integers(_LARGEST_INT)))
-        with suppress(nlopt.ForcedStop, nlopt.RoundoffLimited):
-            solver.optimize(run.x0)
-        if objective.ending:
-            raise objective.ending
+        solver.optimize(run.x0)

@@ -1,20 +1,22 @@
 """The methods of `scipy.optimize.minimize`."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
 from scipy import optimize
 
 from optarena import OptionError, Run
-from optarena.errors import suggestion
+from optarena.adapting import refuse_unknown, rehearse
 from optarena.protocols import Floats
-from optarena_scipy.curvature import Curvature
+from optarena_scipy.objective import Breakdown, Curvature, Objective
 
 UNLIMITED = 2**31 - 1
 """The harness ends every run, so SciPy's own limits are set out of the way."""
+_STEP = 0.2
+"""The first simplex or radius, as a share of the start box."""
 
 
 @dataclass(frozen=True)
@@ -27,22 +29,23 @@ class Method:
     derivatives: Literal["none", "gradient", "hessp", "hess"] = "gradient"
 
 
+_FLAGS = {"adaptive", "scale", "inexact", "polish", "no_local_search", "locally_biased"}
 _TRUST = "initial_trust_radius max_trust_radius eta"
 _GTOL = {"gtol": 1e-10, "maxiter": UNLIMITED}
 METHODS = {
     "Nelder-Mead": Method(
         "adaptive",
-        {"xatol": 1e-10, "fatol": 1e-12, "maxiter": UNLIMITED, "maxfev": UNLIMITED},
+        {"step": _STEP, "xatol": 1e-10, "fatol": 1e-12, "maxiter": UNLIMITED, "maxfev": UNLIMITED},
         True,
         "none",
     ),
     "Powell": Method(
         "", {"xtol": 1e-8, "ftol": 1e-14, "maxiter": UNLIMITED, "maxfev": UNLIMITED}, True, "none"
     ),
-    "COBYLA": Method("rhobeg catol f_target maxiter", {"tol": 1e-10}, True, "none"),
+    "COBYLA": Method("rhobeg tol catol f_target maxiter", {"step": _STEP}, True, "none"),
     "COBYQA": Method(
-        "initial_tr_radius feasibility_tol scale f_target",
-        {"final_tr_radius": 1e-10, "maxiter": UNLIMITED, "maxfev": UNLIMITED},
+        "initial_tr_radius final_tr_radius feasibility_tol scale f_target",
+        {"step": _STEP, "maxiter": UNLIMITED, "maxfev": UNLIMITED},
         True,
         "none",
     ),
@@ -69,6 +72,14 @@ METHODS = {
 }
 
 
+def check_names(options: dict[str, Any], known: list[str]) -> None:
+    """Refuse what SciPy would pass over: an unknown name, or text that counts as true."""
+    refuse_unknown(options, known)
+    for name in _FLAGS & options.keys():
+        if not isinstance(options[name], bool):
+            raise OptionError(name, f"is {options[name]!r}; use true or false")
+
+
 def _simplex(run: Run, steps: Floats) -> Floats:
     """The start point and a step along each axis, towards the farther bound."""
     x0 = run.x0
@@ -77,52 +88,60 @@ def _simplex(run: Run, steps: Floats) -> Floats:
 
 
 class Minimize:
-    """Takes the method's own `options`, as `scipy.optimize.show_options` lists them."""
+    """Takes the method's own options, as `scipy.optimize.show_options` lists them."""
 
-    def __init__(
-        self,
-        method: str,
-        step: Annotated[
-            float,
-            Field(gt=0, le=0.5, description="The first simplex or radius, as a share of the box."),
-        ] = 0.2,
-        **options: Any,
-    ) -> None:
-        self.name, self.method, self.step, self.options = method, METHODS[method], step, options
-        known = [*self.method.defaults, *self.method.options.split()]
-        for name in options.keys() - known:
-            raise OptionError(name, f"is not an option; {suggestion(name, known)}")
+    def __init__(self, method: str, **options: Any) -> None:
+        self.name, self.method, self.options = method, METHODS[method], options
+        check_names(options, [*self.method.defaults, *self.method.options.split()])
+        step = options.get("step", _STEP)
+        if not (isinstance(step, int | float) and 0 < step <= 0.5):
+            raise OptionError("step", f"is {step!r}; use a share of the box, above 0 and up to 0.5")
+        rehearse(self, 30)
 
-    def _scaled(self, run: Run) -> dict[str, Any]:
-        """The options that depend on the size of the box."""
+    def _options(self, run: Run) -> dict[str, Any]:
+        options = self.method.defaults | self.options
+        if "step" not in options:
+            return options
         low, high = run.start_box
-        steps = self.step * (high - low)
+        steps = options.pop("step") * (high - low)
         if self.name == "Nelder-Mead":
-            return {"initial_simplex": _simplex(run, steps)}
-        if self.name == "COBYLA":
-            return {"rhobeg": steps.min(), "maxiter": max(run.remaining, run.dimension) + 2}
-        return {"initial_tr_radius": steps.min()} if self.name == "COBYQA" else {}
+            return {"initial_simplex": _simplex(run, steps)} | options
+        radius, last = steps.min(), 1e-10 * min(steps.min(), 1.0)
+        if self.name == "COBYQA":
+            return {"initial_tr_radius": radius, "final_tr_radius": last} | options
+        # COBYLA allocates its history by `maxiter`, which counts evaluations.
+        return {"rhobeg": radius, "tol": last, "maxiter": run.remaining + len(low) + 2} | options
 
-    def _functions(self, run: Run) -> dict[str, Any]:
+    def _functions(self, run: Run, objective: Objective) -> dict[str, Any]:
         derivatives = self.method.derivatives
         if derivatives == "none":
-            return {"fun": run.evaluate}
-        functions = {"fun": run.evaluate_with_gradient, "jac": True, "callback": run.move_to}
+            return {"fun": run.evaluate if self.name == "Nelder-Mead" else objective.value}
+        functions = {"fun": objective.both, "jac": True, "callback": run.move_to}
         if derivatives != "gradient":
-            curvature = Curvature(run)
-            functions |= {"fun": curvature.evaluate, derivatives: getattr(curvature, derivatives)}
+            curvature = Curvature(objective, run.exact_gradient)
+            functions |= {"fun": curvature.both, derivatives: getattr(curvature, derivatives)}
+        if self.name == "SLSQP" and run.gradient_cost > 1:  # its line search needs values only
+            functions |= {"fun": objective.value, "jac": lambda x: objective.both(x)[1]}
         if self.name == "trust-constr":
             functions["callback"] = lambda x, state: run.move_to(x)
         return functions
 
     def minimize(self, run: Run) -> None:
         """Run the method from the start point."""
-        bounded = self.method.bounds and np.isfinite([run.lower, run.upper]).any()
-        with warnings.catch_warnings(action="ignore"):
-            optimize.minimize(
-                x0=run.x0,
-                method=self.name,
-                bounds=optimize.Bounds(run.lower, run.upper) if bounded else None,
-                options=self.method.defaults | self._scaled(run) | self.options,
-                **self._functions(run),
-            )
+        bounded = np.isfinite([run.lower, run.upper]).any()
+        bounds = optimize.Bounds(run.lower, run.upper) if bounded and self.method.bounds else None
+        x, best = run.x0, np.inf
+        with warnings.catch_warnings(action="ignore"), suppress(Breakdown):
+            while True:
+                objective = Objective(run, extend=bounded and run.clipped and bounds is None)
+                result = optimize.minimize(
+                    x0=x,
+                    method=self.name,
+                    bounds=bounds,
+                    options=self._options(run),
+                    **self._functions(run, objective),
+                )
+                # A line search that fails outside bounds that it knows nothing of has not converged.
+                if not (objective.left_bounds and result.fun < best):
+                    return
+                x, best = np.clip(result.x, run.lower, run.upper), result.fun

@@ -3,14 +3,16 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from scipy import optimize
 
-from optarena import OptionError, Run
-from optarena.errors import suggestion
-from optarena_scipy.local import METHODS, UNLIMITED
+from optarena import Run
+from optarena.adapting import rehearse
+from optarena_scipy.local import METHODS, UNLIMITED, check_names
+from optarena_scipy.objective import Breakdown, Objective
 
 _RESERVED = {
     *("func", "bounds", "x0", "args", "constraints", "callback", "disp", "rng", "seed"),
@@ -38,14 +40,14 @@ def _direct(run: Run) -> dict[str, Any]:
 
 
 def _shgo(run: Run) -> dict[str, Any]:
-    return _boxed(run)
+    return _boxed(run) | {"iters": run.remaining, "sampling_method": "sobol", "n": 32}
 
 
 def _basinhopping(run: Run) -> dict[str, Any]:
     low, high = run.start_box
     local = {"method": "L-BFGS-B", "jac": True, "bounds": optimize.Bounds(run.lower, run.upper)}
     return {
-        "func": run.evaluate_with_gradient,
+        "func": Objective(run).both,
         "x0": run.x0,
         "niter": UNLIMITED,
         "stepsize": 0.2 * (high - low).mean(),
@@ -74,11 +76,10 @@ class Search:
 
     def __init__(self, function: str, **options: Any) -> None:
         self.function, self.options = function, options
-        known = _option_names(function)
-        for name in options.keys() - known:
-            raise OptionError(name, f"is not an option; {suggestion(name, known)}")
+        check_names(options, _option_names(function))
+        rehearse(self, 200)
 
     def minimize(self, run: Run) -> None:
         """Search the box."""
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), suppress(Breakdown):
             getattr(optimize, self.function)(**_ARGUMENTS[self.function](run) | self.options)

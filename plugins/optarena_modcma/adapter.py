@@ -1,0 +1,69 @@
+"""Runs modcma's C++ CMA-ES under the harness."""
+
+import math
+from contextlib import suppress
+from typing import Annotated, Any
+
+import numpy as np
+from modcma import c_maes
+from pydantic import Field
+
+from optarena import OptionError, Run
+from optarena.adapting import refuse_unknown
+from optarena.errors import suggestion
+from optarena.protocols import Floats
+
+_MODULES: dict[str, tuple[Any, ...]] = c_maes.get_all_module_options()
+_DEFAULTS = {"restart_strategy": "IPOP", "active": True, "center_placement": "UNIFORM"}
+_WIDTH = 10.0
+"""modcma's restart rules are made for [-5, 5], so each coordinate is scaled to that width."""
+
+
+class ModCMA:
+    """Takes any of modcma's modules as an option, such as `restart_strategy: BIPOP`."""
+
+    def __init__(
+        self,
+        step: Annotated[
+            float, Field(gt=0, le=1, description="The first sigma, as a share of the start box.")
+        ] = 0.2,
+        lambda0: Annotated[
+            int | None, Field(ge=2, le=10**6, description="The first population size.")
+        ] = None,
+        **modules: Any,
+    ) -> None:
+        refuse_unknown(modules, ["step", "lambda0", *_MODULES])
+        self.step, self.lambda0, self.modules = step, lambda0, dict(_DEFAULTS)
+        for name, value in modules.items():
+            choices = {str(choice).casefold(): choice for choice in _MODULES[name]}
+            if str(value).casefold() not in choices:
+                remedy = suggestion(str(value), map(str, _MODULES[name]))
+                raise OptionError(name, f"is {value!r}; {remedy}")
+            self.modules[name] = choices[str(value).casefold()]
+
+    def minimize(self, run: Run) -> None:
+        """Start with the mean at the start point; restarts draw theirs from the box."""
+        bounded = np.isfinite([run.lower, run.upper]).all()
+        (low, high), (first, last) = run.box if bounded else run.start_box, run.start_box
+        centre, scale = (first + last) / 2, (last - first) / _WIDTH
+        evaluate, scaled = run.evaluate, centre.any() or (scale != 1).any()
+
+        def objective(z: Floats) -> float:
+            if not math.isfinite(z.dot(z)):
+                raise FloatingPointError
+            value: float = evaluate(centre + scale * z if scaled else z)
+            return math.inf if math.isnan(value) else value  # NaN would upset its C++ sort
+
+        c_maes.utils.set_seed(int(run.rng.integers(2**31)))
+        settings = c_maes.settings_from_dict(
+            run.dimension,
+            x0=(run.x0 - centre) / scale,
+            lb=(low - centre) / scale,
+            ub=(high - centre) / scale,
+            sigma0=self.step * _WIDTH,
+            lambda0=self.lambda0,
+            budget=2**40,  # it would stop a generation short of the true one
+            **{"bound_correction": "SATURATE" if bounded else "NONE"} | self.modules,
+        )
+        with suppress(FloatingPointError):
+            c_maes.ModularCMAES(settings).run(objective)

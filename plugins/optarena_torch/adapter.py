@@ -1,0 +1,112 @@
+"""Runs a `torch.optim.Optimizer` on gradients from the harness, in float64."""
+
+import inspect
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+
+from optarena import Batch, Run
+from optarena.adapting import global_generators, keyword_options, try_options
+from optarena.protocols import Floats
+from optarena.targets import Target
+
+_RESERVED = ("maximize", "differentiable", "capturable")
+_LANES = 64
+"""A multiple of torch's vector width. Numbers left over from a vector loop round differently."""
+
+
+class _Adapter:
+    def __init__(self, wrapped: str | Target, **options: Any) -> None:
+        self.code = getattr(torch.optim, wrapped) if isinstance(wrapped, str) else wrapped.load()
+        parameters, *_ = inspect.signature(self.code).parameters
+        self.options = keyword_options(self.code, options, [parameters, *_RESERVED])
+        try_options(self.options, lambda some: self.code([self._parameter(np.ones(2))], **some))
+
+    def _parameter(self, x: Floats) -> torch.nn.Parameter:
+        """A parameter that shares its memory with `x`."""
+        muon = any(base.__module__ == "torch.optim._muon" for base in self.code.__mro__)
+        return torch.nn.Parameter(torch.from_numpy(x[None] if muon else x))
+
+
+class LockStep(_Adapter):
+    """Takes the class's own keyword arguments."""
+
+    def minimize_batch(self, batch: Batch) -> None:
+        """All runs are one parameter, which is exact for a rule that acts on each number alone."""
+        count, shape = batch.size * batch.dimension, (batch.size, batch.dimension)
+        numbers, slopes = np.zeros((2, count + -count % _LANES))
+        x, gradient = numbers[:count].reshape(shape), slopes[:count].reshape(shape)
+        x[:] = batch.x0
+        parameter = self._parameter(numbers)
+        parameter.grad = torch.from_numpy(slopes)
+        optimizer = self.code([parameter], **self.options)
+        while True:
+            gradient[:] = batch.evaluate_with_gradient(x)[1]
+            optimizer.step()
+            if not np.isfinite(x).all():
+                batch.finish(~np.isfinite(x).all(axis=1))
+            if batch.clipped:
+                x.clip(batch.lower, batch.upper, out=x)
+            batch.move_to(x)
+
+
+class _Breakdown(Exception):
+    """The point is NaN or infinite, so the best one so far stands."""
+
+
+class _Closure:
+    """Sets the gradient and returns the loss, as `step(closure)` expects."""
+
+    def __init__(self, run: Run, parameter: torch.nn.Parameter) -> None:
+        self._run, self._parameter = run, parameter
+        self._paid: tuple[bytes, float, Floats] | None = None
+
+    def point(self) -> Floats:
+        """The parameter's memory. Some optimizers replace it."""
+        x: Floats = self._parameter.detach().numpy().reshape(-1)
+        if not np.isfinite(x).all():
+            raise _Breakdown
+        return x
+
+    def prepare(self) -> bytes:
+        """Evaluate before the step, for optimizers that read `grad` and ignore their closure."""
+        x = self.point()
+        self._paid = x.tobytes(), *self._run.evaluate_with_gradient(x)
+        self._set_gradient(self._paid[2].copy())
+        return self._paid[0]
+
+    def _set_gradient(self, gradient: Floats) -> None:
+        self._parameter.grad = torch.from_numpy(gradient).view_as(self._parameter)
+
+    def __call__(self) -> torch.Tensor:
+        x, paid, self._paid = self.point(), self._paid, None
+        if paid and paid[0] == x.tobytes():
+            _, value, gradient = paid
+        else:
+            value, gradient = self._run.evaluate_with_gradient(x)
+        self._set_gradient(gradient)
+        return torch.tensor(value, dtype=torch.float64)
+
+
+class OneRun(_Adapter):
+    """Takes the class's own keyword arguments."""
+
+    def minimize(self, run: Run) -> None:
+        """Step until the budget is spent, moving back inside the bounds after each step."""
+        seed = int(run.rng.integers(2**32))
+        with global_generators(seed), torch.random.fork_rng([]), suppress(_Breakdown):
+            torch.default_generator.manual_seed(seed)
+            parameter = self._parameter(run.x0)
+            optimizer, closure = self.code([parameter], **self.options), _Closure(run, parameter)
+            arguments = [closure] if inspect.signature(optimizer.step).parameters else []
+            while True:
+                before = closure.prepare()
+                optimizer.step(*arguments)
+                x = closure.point()
+                if run.clipped:
+                    x.clip(run.lower, run.upper, out=x)
+                run.move_to(x)
+                if self.code is torch.optim.LBFGS and x.tobytes() == before:
+                    return
