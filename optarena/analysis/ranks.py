@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
+from optarena.analysis.arrays import run_by_all
 from optarena.analysis.significance import ALPHA
 from optarena.results import Results
 from optarena.stats import sign_test
 
-FEWEST_PROBLEMS = 6
-"""On fewer, even winning them all is no rarer than one chance in twenty."""
+FEWEST_FUNCTIONS = 6
+"""On fewer, even winning on them all is no rarer than one chance in twenty."""
 
 
 def _range_quantile(count: int, level: float) -> float:
@@ -50,14 +51,19 @@ def mean_ranks(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     """`Results.ranking`, with the critical difference and how many optimizers each is clear of.
 
     `clear_of` counts those that rank significantly worse, which are the table's last. It is 0
-    unless Friedman's test rejects, on at least six problems.
+    unless Friedman's test rejects and the problems come from at least six `functions`: one function
+    in six dimensions, or at six levels of noise, is not six pieces of evidence.
     """
     ranking, test = results.ranking(), friedman(results, alpha)
     difference = test["critical_difference"].max() if len(test) else np.nan
-    rejects = ((test["p"] < alpha) & (test["problems"] >= FEWEST_PROBLEMS)).any()
+    cases = (cells[0].case for cells in run_by_all(results.problems.values()))
+    functions = {f"{c['name']} {c['options']}" if c["plugin"] else c["label"] for c in cases}
+    rejects = (test["p"] < alpha).any() and len(functions) >= FEWEST_FUNCTIONS
     means = ranking["mean_rank"].to_numpy()
     clear_of = (means > means[:, None] + difference).sum(axis=1) * rejects
-    return ranking.assign(critical_difference=difference, clear_of=clear_of)
+    return ranking.assign(
+        functions=len(functions), critical_difference=difference, clear_of=clear_of
+    )
 
 
 def cliques(ranks: pd.DataFrame) -> list[tuple[int, int]]:

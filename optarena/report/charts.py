@@ -28,13 +28,22 @@ _CONFIG = {
     "text": {"fontSize": 12},
 }
 _ON_A_DECADE = "abs(log(datum.value) / LN10 - round(log(datum.value) / LN10)) < 1e-6"
+_KEY = {"field": "key", "type": "nominal"}
+_OWN_COLOUR = {"expr": "colours[datum.key]"}
 _FOCUSED = "indexof(focus, datum.key) >= 0"
 
 
 def _number(field: str, title: str | None = None, axis: Spec | None = None, **scale: Any) -> Spec:
     axis = {"tickCount": 6, **(axis or {})}
     if scale.get("type") == "log":
-        axis = {"format": ",~g", "gridOpacity": {"expr": f"{_ON_A_DECADE} ? 1 : 0"}, **axis}
+        scale["nice"] = False
+        narrow = f"peek(domain('{field}')) < 30 * domain('{field}')[0]"
+        power = r"replace(format(datum.value, '~e'), /e\+0$|\+/, '')"
+        plain = "format(datum.value, ',.3~g')"
+        if field == "x":
+            power = plain = "format(datum.value, ',.6~g')"
+        axis["labelExpr"] = f"{narrow} ? datum.label && {plain} : {_ON_A_DECADE} ? {power} : ''"
+        axis["gridOpacity"] = {"expr": f"{_ON_A_DECADE} ? 1 : 0"}
     return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
 
 
@@ -56,7 +65,8 @@ class Charts:
         self.few = len(labels) <= len(_COLOURS)
 
     def _spec(self, size: tuple[int, int], layers: list[Spec], **params: Any) -> Spec:
-        values = {"labels": list(self.keys), "focus": [], **params}
+        colours = [colour for colour, _ in self.styles]
+        values = {"labels": list(self.keys), "colours": colours, "focus": [], **params}
         return {
             "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
             "config": _CONFIG,
@@ -66,11 +76,10 @@ class Charts:
             "layer": layers,
         }
 
-    def _by_optimizer(self, part: int, legend: bool = True) -> Spec:
+    def _by_optimizer(self, part: int) -> Spec:
         scale = {"domain": [*self.keys.values()], "range": [style[part] for style in self.styles]}
         guide = {"labelExpr": "labels[datum.value]", "columns": 1 + len(self.keys) // 16}
-        channel = {"field": "key", "type": "nominal", "title": None, "scale": scale}
-        return channel | {"legend": guide if legend else None}
+        return _KEY | {"title": None, "scale": scale, "legend": guide}
 
     def _line(self, transform: Sequence[Spec], x: Spec, y: Spec, **mark: Any) -> Spec:
         width = 2 if self.few else 1.4
@@ -94,15 +103,15 @@ class Charts:
                 {"calculate": f"datum.{name} === null ? null : pow(10, datum.{name})", "as": name}
                 for name in columns[1:]
             ]
-        usual = 0.13 if self.few else 0
+        usual = 0.11 if self.few else 0
         band = _layer(
             "series",
-            {"type": "area", "aria": False},
+            {"type": "area", "fill": _OWN_COLOUR, "aria": False},
             [*transform, {"filter": "datum.low !== null && datum.high !== null"}],
             x=x,
             y=y | {"field": "low"},
             y2={"field": "high"},
-            fill=self._by_optimizer(0, legend=False),
+            detail=_KEY,
             opacity=_opacity(usual, 0.25, 0),
         )
         spec = self._spec((290, 200), [band, *more, self._line(transform, x, y)], **params)
@@ -110,22 +119,22 @@ class Charts:
 
     @cached_property
     def _evaluations(self) -> Spec:
-        return _number("x", "evaluations", type="log", nice=False)
+        return _number("x", "evaluations", type="log")
 
     @cached_property
     def regret(self) -> Spec:
         """Log regret against log evaluations. The data hold log10 of the regret."""
-        return self._bands(self._evaluations, _number("y", "regret", {"format": "~e"}, type="log"))
+        return self._bands(self._evaluations, _number("y", "regret", type="log", padding=5))
 
     @cached_property
     def log_value(self) -> Spec:
         """The same for positive values over a wide range, where no optimum is known."""
-        return self._bands(self._evaluations, _number("y", "value", type="log"))
+        return self._bands(self._evaluations, _number("y", "value", type="log", padding=5))
 
     @cached_property
     def value(self) -> Spec:
         """The value on a linear axis."""
-        return self._bands(self._evaluations, _number("y", "value", {"format": "~g"}, zero=False))
+        return self._bands(self._evaluations, _number("y", "value", zero=False))
 
     @cached_property
     def digits(self) -> Spec:
@@ -134,11 +143,12 @@ class Charts:
         rule = {"type": "rule", "color": "#555", "strokeDash": [3, 3]}
         label = {"type": "text", "text": "10·D", "align": "right", "dx": -4, "dy": 10, "y": 0}
         marks = (_layer("marks", mark, x=x) for mark in (rule, label))
-        return self._bands(x, _number("y", "digits (−log10 regret)", zero=False), *marks)  # noqa: RUF001
+        y = _number("y", "digits (\N{MINUS SIGN}log10 regret)", zero=False, nice=False, padding=5)
+        return self._bands(x, y, *marks)
 
     def shares(self, x_title: str, y_title: str) -> Spec:
         """A share that grows along a log axis."""
-        x = _number("x", x_title, type="log", nice=False)
+        x = _number("x", x_title, type="log")
         y = _number("y", y_title, {"format": ".0%"}, domain=[0, 1])
         line = self._line([{"flatten": ["x", "y"]}], x, y)
         return self._spec((470, 250), [line]) | {"usermeta": {"x": x_title, "y": y_title}}
@@ -147,7 +157,7 @@ class Charts:
     def trajectories(self) -> Spec:
         """Paths over an image that fills `box`, which is [left, right, bottom, top]."""
         x, y = (
-            _number(field, title, {"grid": False, "format": "~g"}, nice=False, zero=False)
+            _number(field, title, {"grid": False}, nice=False, zero=False)
             for field, title in (("x", "x₁"), ("y", "x₂"))
         )
         for channel, first in ((x, 0), (y, 2)):
@@ -164,11 +174,10 @@ class Charts:
             self._line([{"flatten": ["x", "y"]}], x, y, order=False, clip=True),
             _layer(
                 "series",
-                dot | {"size": 55, "aria": False},
+                dot | {"size": 55, "fill": _OWN_COLOUR, "aria": False},
                 ends,
                 x=x,
                 y=y,
-                fill=self._by_optimizer(0, legend=False),
                 opacity=_opacity(1, 1, 0.12),
             ),
             _layer("start", landmark | {"shape": "square", "size": 70}, x=x, y=y),
@@ -182,8 +191,8 @@ class Charts:
         side = {"type": "ordinal", "scale": {"domain": [*order]}}
         top = names | {"orient": "top", "labelAngle": -45}
         place = {
-            "x": side | {"field": "rival", "title": "… than this one", "axis": top},
-            "y": side | {"field": "key", "title": "problems where this is better", "axis": names},
+            "x": side | {"field": "rival", "title": None, "axis": top},
+            "y": side | {"field": "key", "title": None, "axis": names},
             "tooltip": {"field": "tip", "type": "nominal"},
             "opacity": _opacity(1, 1, 0.25),
         }
@@ -204,11 +213,10 @@ class Charts:
         x = _number("rank", "mean rank (1 is best)", axis, domain=[*ranks], nice=False, zero=False)
         y = _number("row", domain=[rows, 0], nice=False) | {"axis": None}
         own = {
-            "color": self._by_optimizer(0, legend=False),
             "opacity": _opacity(1, 1, 0.2),
             "tooltip": {"field": "tip", "type": "nominal"},
         }
-        rule, to = {"type": "rule", "strokeWidth": 1.5}, {"field": "to"}
+        rule, to = {"type": "rule", "strokeWidth": 1.5, "stroke": _OWN_COLOUR}, {"field": "to"}
         left = f"datum.to === {ranks[0]}"
         name = {"type": "text", "align": {"expr": f"{left} ? 'right' : 'left'"}}
         name |= {"dx": {"expr": f"{left} ? -5 : 5"}, "limit": 260}

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import altair
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
+_BY_PROBLEM = ("convergence", "trajectory")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class Figure:
     @property
     def name(self) -> str:
         """What its files are named after."""
-        return f"{self.section} {self.title}".lower().removeprefix("significance ")
+        return (f"{self.section} " * (self.section in _BY_PROBLEM) + self.title).lower()
 
     @property
     def spec(self) -> Spec:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from optarena import analysis
-from optarena.analysis.ranks import FEWEST_PROBLEMS
+from optarena.analysis.ranks import FEWEST_FUNCTIONS
 from optarena.protocols import Floats
 from optarena.report.charts import Charts, Spec
 from optarena.report.figure import Figure
@@ -83,7 +83,7 @@ def ecdfs(results: Results, charts: Charts) -> Iterator[Figure]:
     """The runtime ECDF in each dimension."""
     chart = charts.shares("evaluations / D", "share of (run, target) pairs hit")
     for dimension, rows in analysis.runtime_ecdf(results).groupby("dimension"):
-        yield _shares("ecdf", f"{dimension}-D", chart, rows, charts)
+        yield _shares("ecdf", f"ECDF, {dimension}-D", chart, rows, charts)
 
 
 def profiles(results: Results, charts: Charts) -> Iterator[Figure]:
@@ -98,7 +98,7 @@ def profiles(results: Results, charts: Charts) -> Iterator[Figure]:
         chart = charts.shares(x_title, "share of runs solved")
         for tau in _TAUS:
             if len(rows := profile(results, tau)):
-                title = f"{name}, tolerance {tau:.0e}".replace("e-0", "e-")
+                title = f"{name} profile, tolerance {tau:.0e}".replace("e-0", "e-")
                 yield _shares("profile", title, chart, rows, charts)
 
 
@@ -118,7 +118,7 @@ def win_matrix(wins: pd.DataFrame, order: Sequence[str], charts: Charts) -> Iter
     entrants = set(wins["optimizer"])
     most = int(wins["problems"].max())
     chart = charts.win_matrix([charts.keys[label] for label in order if label in entrants], most)
-    note = f"Significant wins out of {counted(most, 'problem')}"
+    note = f"Problems where the row beats the column, of {most}"
     yield Figure("significance", "Win matrix", chart, {"pairs": pairs}, note=note)
 
 
@@ -151,10 +151,10 @@ def critical_difference(ranks: pd.DataFrame, charts: Charts) -> Iterator[Figure]
         }
         for place, (label, mean) in enumerate(zip(labels, means, strict=True))
     ]
-    problems = int(ranks["problems"].iloc[0])
+    problems, functions = ranks[["problems", "functions"]].iloc[0]
     note = f"{ranks['critical_difference'].iloc[0]:.2f} over {counted(problems, 'problem')}"
-    if problems < FEWEST_PROBLEMS:
-        note = f"With {counted(problems, 'problem')}, no difference in rank can be significant"
+    if functions < FEWEST_FUNCTIONS:
+        note = f"On {counted(functions, 'function')}, no difference in rank counts as significant"
     elif not ranks["clear_of"].any():
         note += ", and no difference is significant"
     chart = charts.critical_difference(span, math.ceil(top + half - 0.5))
@@ -175,8 +175,8 @@ def trajectories(results: Results, charts: Charts) -> Iterator[Figure]:
             series.append({"key": charts.keys[label], "x": x, "y": y})
         points = {"start": view.start, "optimum": view.optimum}
         datasets: dict[str, list[dict[str, Any]]] = {
-            name: [] if point is None else [{"x": float(point[0]), "y": float(point[1])}]
-            for name, point in points.items()
+            name: [] if np.isnan(x) else [{"x": float(x), "y": float(y)}]
+            for name, (x, y) in points.items()
         }
         datasets |= {"series": series, "landscape": [{"url": view.image}] * bool(view.image)}
         params = {"box": view.box.T.ravel().tolist()}

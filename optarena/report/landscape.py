@@ -4,6 +4,7 @@ import base64
 import io
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from PIL import Image
 
 from optarena.harness.meter import Meter
 from optarena.protocols import Floats
+from optarena.registry import registry
 from optarena.results import CellResults
 from optarena.suite import plan_suite
 
@@ -29,14 +31,17 @@ class Scene:
 
     paths: dict[str, Floats]
     start: Floats
-    optimum: Floats | None
+    optimum: Floats
+    """NaN if it is not known."""
     box: Floats
     image: str
 
 
 def _rebuild(case: Mapping[str, Any]) -> Meter:
     """Run 0 of a plugin's problem, from the manifest's description."""
-    problem = {key: case[key] for key in ("name", "dimension", "options")}
+    fixed = registry().problems.find(case["name"]).spec.fixed
+    options = {name: value for name, value in case["options"].items() if name not in fixed}
+    problem = {"name": case["name"], "dimension": 2, "options": options}
     problem["start"] = list(zip(case["start_lower"], case["start_upper"], strict=True))
     problem["bounds"] = [-math.inf, math.inf]
     plain = plan_suite({"optimizers": "random-search", "problems": [problem]}).cells[0].case
@@ -49,17 +54,30 @@ def _values(meter: Meter, points: Floats) -> Floats:
     return meter.true_values(np.zeros(len(points), np.int64), points)
 
 
-def _image(meter: Meter, box: Floats, side: int) -> str:
-    """Bands of equal area, darker where the function is lower."""
+def _survey(cells: Sequence[CellResults], paths: Floats) -> tuple[Floats, Floats, Floats] | None:
+    """The optimum, the box and a grid of values, if run 0 is cheap and can be rebuilt exactly."""
+    meter = _rebuild(case := cells[0].case)
+    side = min(_MOST_SIDE, math.isqrt(int(_SECONDS / max(meter.case.cost, 1e-9))))
+    answers, recorded = (np.array([c[name][0] for c in cells]) for name in ("best_x", "best_value"))
+    known = np.isfinite(recorded)
+    if side < _LEAST_SIDE or not np.allclose(_values(meter, answers[known]), recorded[known]):
+        return None
+    box = _box(case, np.array([cells[0]["x0"][0], meter.optimum_x[0]]), paths)
     x, y = (box[0] + (np.arange(side)[:, None] + 0.5) / side * (box[1] - box[0])).T
     values = _values(meter, np.stack(np.meshgrid(x, y[::-1]), axis=-1).reshape(-1, 2))
-    heights = np.sort(values).searchsorted(values).reshape(side, side) / side**2
+    return meter.optimum_x[0], box, values.reshape(side, side)
+
+
+def _image(values: Floats) -> str:
+    """Bands by rank, so that any scale shows, and darker where the function is lower."""
+    heights = np.sort(values, axis=None).searchsorted(values) / values.size
     smooth = Image.fromarray(heights.astype(np.float32)).resize(
         (_PIXELS, _PIXELS), Image.Resampling.BILINEAR
     )
     # The square root spends more of the bands on the valleys, where the paths end.
     bands = Image.fromarray((np.sqrt(smooth) * _LEVELS).astype(np.uint8))
-    bands.putpalette(np.linspace([176, 183, 193], [253, 253, 254], _LEVELS).astype(np.uint8).data)
+    greys = np.linspace([166, 174, 186], [253, 253, 254], _LEVELS)
+    bands.putpalette(greys.astype(np.uint8).tobytes())
     bands.save(file := io.BytesIO(), "png")
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
@@ -68,10 +86,10 @@ def _box(case: Mapping[str, Any], landmarks: Floats, paths: Floats) -> Floats:
     """The start box and the landmarks, widened by up to half to take in paths that stray."""
     lower, upper, *corners = (np.array(case[key], float) for key in _GEOMETRY)
     points = np.vstack([*corners, landmarks])
-    low, high = points.min(axis=0), points.max(axis=0)
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     reach = np.where(high > low, high - low, 1.0) / 2
     strays = paths.clip(np.maximum(low - reach, lower), np.minimum(high + reach, upper))
-    points = np.vstack([points, strays])
+    points = np.vstack([low, high, strays])
     return np.array([points.min(axis=0) - reach / 25, points.max(axis=0) + reach / 25])
 
 
@@ -84,22 +102,15 @@ def scene(cells: Sequence[CellResults]) -> Scene | None:
     paths = {cell.key[0]: path[np.isfinite(path).all(axis=1)] for cell, path in traced.items()}
     if not (paths := {label: path for label, path in paths.items() if len(path)}):
         return None
-    cell = next(iter(traced))
-    case, start, points = cell.case, cell["x0"][0], np.vstack(list(paths.values()))
-    if case["plugin"] and ":" not in case["name"]:
-        try:
-            meter = _rebuild(case)
-            side = min(_MOST_SIDE, math.isqrt(int(_SECONDS / max(meter.case.cost, 1e-9))))
-            answers = np.array([cell["best_x"][0] for cell in traced])
-            recorded = np.array([cell["best_value"][0] for cell in traced])
-            known = np.isfinite(recorded)
-            if side >= _LEAST_SIDE and np.allclose(_values(meter, answers[known]), recorded[known]):
-                optimum = meter.optimum_x[0] if case["known_point"] else None
-                box = _box(case, np.array([start, start if optimum is None else optimum]), points)
-                return Scene(paths, start, optimum, box, _image(meter, box, side))
-        except Exception:
-            pass  # The plugin is gone or broken since the run, which must not cost the report.
-    given = case["options"].get("optimum_x") if not case["plugin"] else None
-    optimum = np.array(given, float) if np.shape(given) == (2,) else None
-    box = _box(case, np.array([start, start if optimum is None else optimum]), points)
-    return Scene(paths, start, optimum, box, "")
+    cells, points = list(traced), np.vstack(list(paths.values()))
+    case, start, survey = cells[0].case, cells[0]["x0"][0], None
+    if case["plugin"]:
+        # A plugin that is gone or broken since the run must not cost the whole report.
+        with suppress(Exception):
+            survey = _survey(cells, points)
+    if survey:
+        optimum, box, values = survey
+        return Scene(paths, start, optimum, box, _image(values))
+    given = None if case["plugin"] else case["options"].get("optimum_x")
+    optimum = np.array(given, float) if np.shape(given) == (2,) else np.full(2, np.nan)
+    return Scene(paths, start, optimum, _box(case, np.array([start, optimum]), points), "")

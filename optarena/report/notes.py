@@ -83,7 +83,7 @@ def _unused(use: pd.DataFrame) -> Iterator[Note]:
     shares = shares[shares["max"] >= _NOTABLE_SHARE].sort_values("mean", ascending=False)
     if len(shares):
         who = listed(f"{label} left {percent(share)}" for label, share in shares["mean"].items())
-        cause = "in runs that stopped early without succeeding; `restart: true` would spend it"
+        cause = "in runs that gave up without succeeding. The restart setting would spend it"
         yield "Unused budget", f"Of the whole budget, {who} {cause}."
 
 

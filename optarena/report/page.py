@@ -96,6 +96,7 @@ def render_page(report: "Report") -> str:
     return environment.get_template("page.html").render(
         report=report,
         results=results,
+        verdict=report.verdict,
         words=wording,
         runs=sum(len(cell) for cell in results.cells),
         skipped=sum(len(cell) for cell in results.cells if cell.skipped),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from optarena.analysis.ranks import FEWEST_PROBLEMS
+from optarena.analysis.ranks import FEWEST_FUNCTIONS
 from optarena.report.wording import counted, listed, percent
 from optarena.results import Results
 
@@ -44,9 +44,9 @@ def _head_to_head(leader: str, duels: pd.DataFrame) -> Iterator[str]:
 
 def _across_problems(ranks: pd.DataFrame) -> str:
     """Whether the lead can be expected on other problems like these."""
-    problems, clear_of = int(ranks["problems"].iloc[0]), int(ranks["clear_of"].iloc[0])
-    if problems < FEWEST_PROBLEMS:
-        few = "One problem is" if problems == 1 else f"{problems} problems are"
+    functions, clear_of = ranks[["functions", "clear_of"]].iloc[0]
+    if functions < FEWEST_FUNCTIONS:
+        few = "One test function is" if functions == 1 else f"The {functions} test functions are"
         return f"{few} too few to say that the order would hold on others."
     opening = "Taking the problems as a sample of their kind,"
     if not clear_of:
@@ -54,10 +54,7 @@ def _across_problems(ranks: pd.DataFrame) -> str:
     if clear_of == len(ranks) - 1:
         return f"{opening} its mean rank is significantly better than every other."
     close = listed(ranks["optimizer"].iloc[1:-clear_of])
-    return (
-        f"{opening} its mean rank is significantly better than the last {clear_of} of the "
-        f"{len(ranks)}, but not than that of {close}."
-    )
+    return f"{opening} its mean rank is significantly better than all but those of {close}."
 
 
 def _success(results: Results, rate: float) -> Iterator[str]:
@@ -94,8 +91,9 @@ def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdic
         headline = f"{listed(level, 3)} tie for the lead"
     elif ranks["clear_of"].iloc[0] == len(ranks) - 1 or (won and not lost):
         headline = f"{leader} leads"
-    elif won:
-        headline = f"{leader} leads overall, but {runner_up} is better on some problems"
+    elif lost:
+        where = counted(lost, "problem")
+        headline = f"{leader} ranks first overall, but {runner_up} is better on {where}"
     else:
         headline = f"{leader} ranks first, but is not significantly better than {runner_up}"
     scope = counted(problems, "problem") + " that all ran" * (int(problems) < len(results.problems))

@@ -161,7 +161,11 @@ class Results:
         cells = cells.loc[:, (cells != 0).any() | cells.columns.isin(formats)]
         tables = (
             frame.to_html(
-                index=False, formatters=formats, float_format="{:.4g}".format, na_rep="", max_rows=60
+                index=False,
+                formatters=formats,
+                float_format="{:.4g}".format,
+                na_rep="",
+                max_rows=60,
             )
             for frame in (self.ranking(), cells)
             if len(frame)

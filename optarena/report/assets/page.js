@@ -49,14 +49,13 @@ async function draw(element) {
   // Each template is compiled once, and its Vega specification filled in for every figure.
   const { view } = await vegaEmbed(element, compiled[index] ?? template, {
     mode: compiled[index] ? "vega" : "vega-lite",
-    config: { legend: { disable: true } },
     renderer: "svg",
     actions: false,
     tooltip: (handler, event, item, text) => datasets.series || showTip(event, text),
     patch(spec) {
       compiled[index] = spec;
       const data = fill(spec.data, "values", structuredClone(datasets));
-      return { ...spec, data, signals: fill(spec.signals, "value", signals) };
+      return { ...spec, legends: [], data, signals: fill(spec.signals, "value", signals) };
     },
   });
   views.set(element, view);

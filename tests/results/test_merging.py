@@ -1,0 +1,77 @@
+import pandas as pd
+import pytest
+
+import optarena
+from optarena import analysis
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def run(folder, *optimizers, **settings):
+        suite = {"runs": 4, "optimizers": list(optimizers), "problems": ["beale", "sphere"]}
+        return optarena.run(suite | settings, out=tmp_path / folder, jobs=0).folder
+
+    return run
+
+
+def outcomes(results):
+    return results.runs.drop(columns="seconds")
+
+
+def test_merged_folders_equal_one_run_of_both(saved):
+    merged = optarena.load(saved("a", "bfgs"), saved("b", "adam"))
+    together = optarena.load(saved("both", "bfgs", "adam"))
+    pd.testing.assert_frame_equal(outcomes(merged), outcomes(together))
+    pd.testing.assert_frame_equal(analysis.paired_tests(merged), analysis.paired_tests(together))
+
+
+def test_a_run_in_two_folders_counts_once(saved):
+    few, more = saved("few", "bfgs", "adam"), saved("more", "bfgs", runs=6)
+    assert optarena.load([few, more, few]).summary()["runs"].tolist() == [6, 6, 4, 4]
+    assert set(analysis.paired_tests(optarena.load(few, more))["pairs"]) == {4}
+
+
+def test_one_label_for_two_optimizers_gets_the_folders_names(saved):
+    def mine(point):
+        return {"name": lambda run: run.evaluate([point, point]), "label": "mine"}
+
+    merged = optarena.load(saved("old", mine(0), "adam"), saved("new", mine(1), "adam"))
+    assert merged.optimizers == ["mine [old]", "adam", "mine [new]"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [
+        ({"budget": 50}, "budget is 200 in .*a and 50 in .*b"),
+        ({"seed": 1}, "beale 2-D and 1 more: seed is 0"),
+        ({"gradient_cost": 1}, "gradient_cost is 0"),
+        ({"success": {"regret": 0.1}}, "success is"),
+        ({"problems": [{"name": "beale", "shift": False}]}, "beale 2-D: shift is True"),
+    ],
+)
+def test_different_protocols_are_refused_with_the_difference(saved, setting, complaint):
+    with pytest.raises(optarena.InputError, match=complaint):
+        optarena.load(saved("a", "bfgs"), saved("b", "adam", **setting))
+
+
+def test_an_edited_function_is_refused(saved):
+    def problems(scale):
+        return [{"name": lambda x: scale * x @ x, "dimension": 2, "bounds": [-1, 1]}]
+
+    with pytest.raises(optarena.InputError, match="the code differs"):
+        optarena.load(
+            saved("a", "bfgs", problems=problems(1)), saved("b", "adam", problems=problems(2))
+        )
+
+
+def test_select(saved):
+    results = optarena.load(saved("a", "bfgs", "adam"))
+    assert [cell.key for cell in results.select("adam", ["beale"]).cells] == [("adam", "beale", 2)]
+    with pytest.raises(optarena.InputError, match="did you mean 'adam'"):
+        results.select(["adan"])
+
+
+def test_a_notebook_shows_labels_as_text(saved):
+    shown = optarena.load(saved("a", {"name": "bfgs", "label": "<i>x"}, name="<u>"))._repr_html_()
+    assert "&lt;i&gt;x" in shown and "<i>" not in shown and "<u>" not in shown
+    assert "100.0%" in shown
