@@ -11,9 +11,10 @@ from typing import Any
 import click
 import numpy as np
 import torch
+from rich.console import Console
+from rich.progress import Progress
 
 from optarena import InputError, OptionError
-from optarena.cli.progress import progress
 from optarena.plan import plain
 from optarena_learning.command import Job
 from optarena_learning.weights import Arrays, Weights, load_weights, save_weights, write_whole
@@ -89,15 +90,21 @@ class Training:
         """The steps still to do, with progress and checkpoints. Torch is seeded anew for each."""
         first = self._restore(network, optimizer) if self.job.resume else 0
         saved = -math.inf
-        with progress(count - first) as advance:
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("training", total=count, completed=first)
             for self._step in range(first, count):
                 torch.manual_seed(self.seed_for(self._step))
                 yield self._step
+                latest = list(self.curve[-1].items())[1:] if self.curve else []
+                measures = [f"{name} {value:.4g}" for name, value in latest]
+                status = "  ".join([f"step {self._step + 1} of {count}", *measures])
+                bar.update(task, advance=1, description=status)
                 if time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                     self._checkpoint(network, optimizer)
                     saved = time.monotonic()
-                latest = self.curve[-1] if self.curve else {}
-                advance(1, "  ".join(f"{name} {value:.4g}" for name, value in latest.items()))
+                    if bar.disable:
+                        click.echo(status, err=True)
 
     def record(self, **measures: float) -> None:
         """Add to this step's row of the learning curve."""
