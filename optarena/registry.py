@@ -124,8 +124,7 @@ class Registry(NamedTuple):
 
 def _collect(caller: pluggy.HookCaller, kind: type[S]) -> list[S]:
     """A hook's specs, checked for whatever would later break a listing of everyone's."""
-    offered = caller()
-    specs = [spec for each in offered for spec in ([each] if isinstance(each, Spec) else each)]
+    specs = [spec for offered in caller() for spec in offered]
     for spec in specs:
         if not isinstance(spec, kind):
             raise TypeError(f"{caller.name} returned {spec!r}; return a list of {kind.__name__}")

@@ -39,7 +39,7 @@ def success_rates(results: Results) -> pd.DataFrame:
 
 
 def steps(results: Results, evaluations_per_step: int = 50) -> pd.DataFrame:
-    """Mean steps to success as the AlphaGrad paper counts them: a failure takes the whole budget."""
+    """Mean steps to success as in the AlphaGrad paper: a failure takes the whole budget."""
 
     def measure(cell: CellResults) -> list[float]:
         counts = np.where(cell["success"] == 1, cell["evaluations_to_success"], cell.case["budget"])

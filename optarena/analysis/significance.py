@@ -25,6 +25,7 @@ class _Side:
 
     cell: CellResults
     runs: Ints
+    distinct: bool
     won: Mask
     costs: dict[str, Floats]
 
@@ -33,15 +34,22 @@ def _side(cell: CellResults) -> _Side:
     costs = {"evaluations": np.log(np.fmax(cell["evaluations_to_success"], 1))}
     won = cell["success"] == 1
     costs["evaluations"][~won] = np.inf
+    scores = cell.scores
+    if cell.case["stop_at_success"]:
+        # A run that was stopped had no chance to go lower, so all such runs tie.
+        scores = np.where(won, -np.inf, scores)
     if cell.case["known_value"]:
-        costs["regret"] = np.log(np.maximum(cell.scores, PRECISION))
+        costs["regret"] = np.log(np.maximum(scores, PRECISION))
     else:
-        costs["value"] = cell.scores
-    return _Side(cell, cell["run"], won, costs)
+        costs["value"] = scores
+    distinct = len(np.unique(cell.originals)) == len(cell)
+    return _Side(cell, cell["run"], distinct, won, costs)
 
 
-def _independent_pairs(a: _Side, b: _Side) -> tuple[Ints, Ints]:
+def _independent_pairs(a: _Side, b: _Side) -> tuple[Ints | slice, Ints | slice]:
     """The rows of the runs that both made, less each pair that only repeats an earlier one."""
+    if (a.distinct or b.distinct) and np.array_equal(a.runs, b.runs):
+        return slice(None), slice(None)
     _, in_a, in_b = np.intersect1d(a.runs, b.runs, assume_unique=True, return_indices=True)
     kinds = a.cell.originals[in_a] * len(b.runs) + b.cell.originals[in_b]
     first = np.unique(kinds, return_index=True)[1]
@@ -63,10 +71,12 @@ def _tests(a: _Side, b: _Side) -> Iterator[tuple[int, str, float, int]]:
     won_a, won_b = a.won[in_a], b.won[in_b]
     wins = int(won_a.sum()), int(won_b.sum())
     if (won_a != won_b).any():
-        yield len(in_a), "success", float(mcnemar(won_a, won_b)), int(np.sign(wins[0] - wins[1]))
-    measure = "evaluations" if 2 * min(wins) > len(in_a) else list(a.costs)[-1]
+        yield len(won_a), "success", float(mcnemar(won_a, won_b)), int(np.sign(wins[0] - wins[1]))
+    # A low value is no sign of coming close where success is a matter of distance.
+    by_distance = a.cell.case["success"]["measure"] == "distance" and any(wins)
+    measure = "evaluations" if by_distance or 2 * min(wins) > len(won_a) else list(a.costs)[-1]
     x, y = a.costs[measure][in_a], b.costs[measure][in_b]
-    yield len(in_a), measure, wilcoxon(x, y), _lean(x, y)
+    yield len(won_a), measure, wilcoxon(x, y), _lean(x, y)
 
 
 def _adjusted(p: Floats, pair: Ints, problem: Ints) -> Floats:
@@ -90,9 +100,10 @@ def paired_tests(results: Results) -> pd.DataFrame:
     """Tests of each pair of optimizers on each problem that both ran.
 
     `success` is McNemar's exact test, made where some run splits the two. Wilcoxon's signed-rank
-    test is of the log `evaluations` to success where both succeed in most runs, and otherwise of
-    the log `regret` (equal below 1e-8) or the `value`. `favours` is 1 for `optimizer` and -1 for
-    `rival`. `pairs` leaves out runs that repeat an earlier one exactly for both.
+    test is of the log `evaluations` to success where both succeed in most runs or success is by
+    distance, and otherwise of the log `regret` (equal below 1e-8) or the `value`. `favours` is 1
+    for `optimizer` and -1 for `rival`. `pairs` leaves out runs that repeat an earlier one exactly
+    for both.
     """
     order = {label: position for position, label in enumerate(results.optimizers)}
     rows: list[tuple[Any, ...]] = []
@@ -112,22 +123,19 @@ def paired_tests(results: Results) -> pd.DataFrame:
 def win_matrix(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     """For each ordered pair, on how many problems the optimizer beats its rival, and loses to it.
 
-    To win a problem is to rank higher on it and to be significantly better in a paired test, with
-    no significant test of success to the contrary.
+    To win a problem is to rank higher on it and to be significantly better in a paired test.
     """
     summary, tests = results.summary(), paired_tests(results)
     rank = {(row.optimizer, row.problem, row.dimension): row.rank for row in summary.itertuples()}
     outcomes: dict[tuple[str, str], dict[tuple[str, int], int]] = {}
-    columns = [*_COLUMNS[:4], "measure", "favours", "p_adjusted"]
-    # In reverse, so that a test of success comes last and has the last word.
-    for a, b, problem, dimension, _, favours, p in tests[columns].to_numpy()[::-1]:
+    columns = [*_COLUMNS[:4], "favours", "p_adjusted"]
+    for a, b, problem, dimension, favours, p in tests[columns].to_numpy():
         found = outcomes.setdefault((a, b), {})
         found.setdefault((problem, dimension), 0)
-        if p < alpha:
-            ahead = np.sign(rank[b, problem, dimension] - rank[a, problem, dimension])
-            found[problem, dimension] = favours * int(favours == ahead)
+        if p < alpha and favours * (rank[b, problem, dimension] - rank[a, problem, dimension]) > 0:
+            found[problem, dimension] = favours
     rows = []
-    for (a, b), found in reversed(outcomes.items()):
+    for (a, b), found in outcomes.items():
         wins, losses = (list(found.values()).count(side) for side in (1, -1))
         rows += [(a, b, wins, losses, len(found)), (b, a, losses, wins, len(found))]
     return pd.DataFrame(rows, columns=["optimizer", "rival", "wins", "losses", "problems"])

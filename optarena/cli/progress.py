@@ -29,7 +29,7 @@ class _Account:
 
 
 class Progress:
-    """Counts runs. The time left goes by each optimizer's own pace, as they differ a millionfold."""
+    """Counts runs. The time left goes by each optimizer's own pace, as paces differ widely."""
 
     def __init__(self, workload: Workload, bar: bool = True) -> None:
         self.total, self.done = sum(map(len, workload.values())), 0

@@ -157,6 +157,7 @@ def _echo_files(results: Results, out: Path) -> None:
 @click.pass_context
 def run(
     ctx: click.Context,
+    /,
     suite: Path,
     out: Path | None,
     jobs: int | None,

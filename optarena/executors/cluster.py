@@ -30,7 +30,9 @@ def _connect(scheduler: Any) -> Any:
             f"scheduler is {scheduler!r}; give an address or a dask.distributed.Client"
         )
     try:
-        return distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(  # type: ignore[no-untyped-call]
+            scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
+        )
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Dask scheduler answers at {scheduler}: {error}; give the address that"
@@ -42,7 +44,7 @@ def _check_versions(versions: dict[str, str]) -> None:
     for name, theirs in versions.items():
         if (ours := installed_version(name)) not in ("", theirs):
             raise InputError(
-                f"a Dask worker has {name} {theirs}, and here it is {ours}; install the same on both"
+                f"a Dask worker has {name} {theirs}, and here it is {ours}; make them equal"
             )
 
 

@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -105,7 +105,7 @@ def _work(connection: Connection, board: Board) -> None:
             continue
         board.row = BETWEEN_RUNS
         try:
-            with users_code() if briefing.modules else suppress():
+            with users_code() if briefing.modules else nullcontext():
                 task = message.open(briefing)
         except Exception as error:
             connection.send(Outcome(failure(error)))

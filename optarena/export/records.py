@@ -30,7 +30,7 @@ class Function:
 
 
 def _numbers(cells: Sequence[CellResults]) -> dict[tuple[str, int], int]:
-    """BBOB's own number for each of its functions that was run unaltered, and new ones for others."""
+    """BBOB's own number for each of its functions that is unaltered, and new ones for others."""
     numbers: dict[tuple[str, int], int] = {}
     own, fresh = dict[str, int](), count(FIRST_OWN_ID)
     taken = set()

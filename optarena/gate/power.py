@@ -48,8 +48,9 @@ class Sensitivity:
         text = "These runs are too few to catch any fall in success."
         if len(seen):
             span = " to ".join(dict.fromkeys(f"{drop:g}" for drop in (seen.min(), seen.max())))
-            text = f"With at least {POWER:.0%} power, this suite catches a fall in success of {span} points"
-            text += ", depending on the cell" * bool(np.ptp(seen))
+            text = f"This suite catches a fall in success of {span} points"
+            text += ", depending on the cell," * bool(np.ptp(seen))
+            text += f" with at least {POWER:.0%} power"
             text += f"; in {blind:,} of {len(self.drops):,} cells it catches none" * bool(blind)
             text += "."
         if np.isfinite(self.runs_for_five_points):

@@ -59,10 +59,15 @@ def _layer(data: str, mark: Spec, transform: Sequence[Spec] = (), **encoding: Sp
 class Charts:
     """The charts of one report, in which each optimizer keeps its colour and dash."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], order: Sequence[str]) -> None:
         self.keys = {label: key for key, label in enumerate(labels)}
         self.styles = [style[::-1] for style in product(_DASHES, _COLOURS)][: len(labels)]
         self.few = len(labels) <= len(_COLOURS)
+        self._places = {self.keys[label]: place for place, label in enumerate(order)}
+
+    def stacked(self, series: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Lines in the order of drawing, which leaves the best optimizer's on top."""
+        return sorted(series, key=lambda line: -self._places[line["key"]])
 
     def _spec(self, size: tuple[int, int], layers: list[Spec], **params: Any) -> Spec:
         colours = [colour for colour, _ in self.styles]
@@ -170,7 +175,6 @@ class Charts:
         landmark = dot | {"fill": "white", "stroke": "black", "opacity": 1}
         layers = [
             _layer("landscape", image | {"aria": False}, url={"field": "url", "type": "nominal"}),
-            _layer("optimum", landmark | {"shape": star, "size": 620}, x=x, y=y),
             self._line([{"flatten": ["x", "y"]}], x, y, order=False, clip=True),
             _layer(
                 "series",
@@ -181,6 +185,7 @@ class Charts:
                 opacity=_opacity(1, 1, 0.12),
             ),
             _layer("start", landmark | {"shape": "square", "size": 70}, x=x, y=y),
+            _layer("optimum", landmark | {"shape": star, "size": 700, "fillOpacity": 0}, x=x, y=y),
         ]
         spec = self._spec((290, 290), layers, box=[0, 1, 0, 1])
         return spec | {"usermeta": {"x": x["title"], "y": y["title"]}}

@@ -1,4 +1,4 @@
-"""Fills the charts with data. A figure's size depends on the budget's logarithm, not on the runs."""
+"""Fills the charts with data. A figure grows with the budget's logarithm, not with the runs."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -59,7 +59,7 @@ def convergence(results: Results, charts: Charts) -> Iterator[Figure]:
             key = charts.keys[cell.key[0]]
             series.append({"key": key, "x": counts, "y": y, "low": low, "high": high})
             absent += [cell.key[0]] * (y[-1] is None)
-        datasets = {"series": series}
+        datasets = {"series": charts.stacked(series)}
         if template is charts.digits:
             datasets["marks"] = [{"x": x} for x in [10 * place[1]] if x <= case["budget"]]
         note = f"No median for {listed(absent, 2)}: most runs failed" if absent else ""
@@ -76,7 +76,7 @@ def _shares(section: str, title: str, chart: Spec, rows: pd.DataFrame, charts: C
         for label, line in rows.groupby("optimizer", sort=False)
     ]
     note = counted(rows["problems"].iloc[0], "problem")
-    return Figure(section, title, chart, {"series": series}, note=note)
+    return Figure(section, title, chart, {"series": charts.stacked(series)}, note=note)
 
 
 def ecdfs(results: Results, charts: Charts) -> Iterator[Figure]:
@@ -178,6 +178,7 @@ def trajectories(results: Results, charts: Charts) -> Iterator[Figure]:
             name: [] if np.isnan(x) else [{"x": float(x), "y": float(y)}]
             for name, (x, y) in points.items()
         }
-        datasets |= {"series": series, "landscape": [{"url": view.image}] * bool(view.image)}
+        datasets["series"] = charts.stacked(series)
+        datasets["landscape"] = [{"url": view.image}] * bool(view.image)
         params = {"box": view.box.T.ravel().tolist()}
         yield Figure("trajectory", place_name(place), charts.trajectories, datasets, params)

@@ -87,6 +87,12 @@ def _unused(use: pd.DataFrame) -> Iterator[Note]:
         yield "Unused budget", f"Of the whole budget, {who} {cause}."
 
 
+def _stopped(results: Results) -> Iterator[Note]:
+    for _, where in _by_setting(results, lambda case: "stop" * case["stop_at_success"]):
+        effect = "so curves, digits, AOCC and profiles do not show how low it could have gone"
+        yield "Stopping", f"On {where}, a run ends when it succeeds, {effect}."
+
+
 def _absences(results: Results) -> Iterator[Note]:
     ran = {cell.key for cells in results.problems.values() for cell in cells}
     reasons = {cell.key: cell["message"][0] for cell in results.cells if cell.skipped}
@@ -104,18 +110,19 @@ def _absences(results: Results) -> Iterator[Note]:
         what = f"skipped on {where}: {reason}" if reason else f"not run on {where}"
         yield "Skipped", f"{listed(labels)} {'were' if len(labels) > 1 else 'was'} {what}."
     if absent:
-        yield "Skipped", "Ranks, ECDFs and profiles use only the problems that all of theirs ran."
+        yield "Skipped", "Ranks, ECDFs and profiles use only problems run by all that they show."
 
 
 def _fixed_optima(results: Results) -> Iterator[Note]:
     def kind(case: Case) -> str:
         if case["shiftable"] and not case["shift"]:
             return "The optimum is at its textbook place"
-        return "" if case["plugin"] else "Your own functions are never moved, so it is where it was"
+        return "" if case["plugin"] else "The optimum stays where your own function has it"
 
-    for text, where in _by_setting(results, kind):
-        risk = "An optimizer that is drawn to that point, often the centre, gains by it"
-        yield "Unshifted optima", f"{text} on {where}. {risk}."
+    for text, where in (found := _by_setting(results, kind)):
+        yield "Unshifted optima", f"{text} on {where}."
+    if found:
+        yield "Unshifted optima", "An optimizer drawn to that point, often the centre, gains by it."
 
 
 def _evidence(results: Results, use: pd.DataFrame) -> Iterator[Note]:
@@ -154,6 +161,7 @@ def notes(results: Results) -> dict[str, str]:
     for topic, text in (
         *_gradients(results, use),
         *_unused(use),
+        *_stopped(results),
         *_absences(results),
         *_fixed_optima(results),
         *_evidence(results, use),

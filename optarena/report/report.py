@@ -40,7 +40,7 @@ class Report:
         if len(self.order) > MOST_OPTIMIZERS:
             del self.order[MOST_OPTIMIZERS:]
             self.shown = results.select(self.order)
-        self.charts = Charts(self.shown.optimizers)
+        self.charts = Charts(self.shown.optimizers, self.order)
 
     @cached_property
     def wins(self) -> pd.DataFrame:

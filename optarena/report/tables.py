@@ -58,7 +58,11 @@ class _Measure:
 
 _MEASURES = [
     _Measure(
-        *("success", "Success rate", "With its Wilson 95% interval. A run that failed counts."),
+        *(
+            "success",
+            "Success rate",
+            "With its Wilson 95% interval. A run that crashed or diverged counts as a failure.",
+        ),
         *(analysis.success_rates, "success_rate", 1, _success),
     ),
     _Measure(
@@ -74,7 +78,7 @@ _MEASURES = [
         *(analysis.digits, "digits", 1, _digits),
     ),
     _Measure(
-        *("ert", "Expected running time", "All evaluations spent for each success, and how many."),
+        *("ert", "Expected running time", "Evaluations per success, above the count of successes."),
         *(analysis.ert, "ert", -1),
         lambda row: Entry(_number(row.ert, ",.0f", "∞"), f"{row.hits}/{row.runs}"),
     ),

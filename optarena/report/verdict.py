@@ -22,24 +22,23 @@ class Verdict:
         return " ".join([f"{self.headline}.", *self.sentences])
 
 
-def _head_to_head(leader: str, duels: pd.DataFrame) -> Iterator[str]:
+def _head_to_head(duels: pd.DataFrame) -> Iterator[str]:
     """What the paired tests say of the leader against each rival, in the order of `duels`."""
-    wins, losses = duels["wins"] > 0, duels["losses"] > 0
-    everywhere = duels["wins"] == duels["problems"]
-    if everywhere.any():
-        where = " on every problem" * int(duels["problems"].max() > 1)
-        yield f"{leader} is significantly better than {listed(duels.index[everywhere])}{where}."
-    if (some := wins & ~losses & ~everywhere).any():
-        names = listed(duels.index[some])
-        yield f"{leader} is significantly better than {names} on some problems, and worse on none."
-    if (mixed := wins & losses).any():
-        names = listed(duels.index[mixed])
-        yield f"Against {names} it depends on the problem: each side has significant wins."
-    if (behind := losses & ~wins).any():
-        names = listed(duels.index[behind])
-        yield f"Head to head with {names}, every significant difference goes against {leader}."
-    if (level := ~wins & ~losses).any():
-        yield f"These runs show no significant difference from {listed(duels.index[level])}."
+    won, lost, problems = duels["wins"], duels["losses"], duels["problems"]
+    everywhere = " on every problem" * int(problems.max() > 1)
+    wordings = {
+        "It is significantly better than {}" + everywhere: won == problems,
+        "It is significantly better than {} on some problems, and worse on none": (
+            (won > 0) & (won < problems) & (lost == 0)
+        ),
+        "Against {} it has significant losses, but more wins": (won > lost) & (lost > 0),
+        "Against {} it has as many significant losses as wins": (won == lost) & (lost > 0),
+        "Against {} it has more significant losses than wins": won < lost,
+        "These runs show no significant difference from {}": won + lost == 0,
+    }
+    for wording, holds in wordings.items():
+        if holds.any():
+            yield wording.format(listed(duels.index[holds], 5)) + "."
 
 
 def _across_problems(ranks: pd.DataFrame) -> str:
@@ -50,21 +49,19 @@ def _across_problems(ranks: pd.DataFrame) -> str:
         return f"{few} too few to say that the order would hold on others."
     opening = "Taking the problems as a sample of their kind,"
     if not clear_of:
-        return f"{opening} its mean rank is not significantly better than any other."
+        return f"{opening} it does not rank significantly better than any other."
     if clear_of == len(ranks) - 1:
-        return f"{opening} its mean rank is significantly better than every other."
+        return f"{opening} it ranks significantly better than every other."
     close = listed(ranks["optimizer"].iloc[1:-clear_of])
-    return f"{opening} its mean rank is significantly better than all but those of {close}."
+    return f"{opening} it ranks significantly better than all but {close}."
 
 
-def _success(results: Results, rate: float) -> Iterator[str]:
+def _basis(results: Results) -> Iterator[str]:
     rates = results.summary()["success_rate"]
     if rates.isna().all():
         yield "No optimum is known, so optimizers are ranked by the values that they reached."
     elif not (rates > 0).any():
         yield "No run succeeded, so optimizers are ranked by how close they came."
-    elif not np.isnan(rate):
-        yield f"Its mean success rate is {percent(rate)}."
 
 
 def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdict:
@@ -97,10 +94,11 @@ def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdic
     else:
         headline = f"{leader} ranks first, but is not significantly better than {runner_up}"
     scope = counted(problems, "problem") + " that all ran" * (int(problems) < len(results.problems))
+    success = f" and a mean success rate of {percent(rate)}" if rate > 0 else ""
     sentences = [
-        f"Of {len(ranks)} optimizers on {scope}, {leader} has a mean rank of {mean:.2f}.",
-        *_success(results, rate),
-        *_head_to_head(leader, duels),
+        *_basis(results),
+        f"Of {len(ranks)} optimizers on {scope}, {leader} has a mean rank of {mean:.2f}{success}.",
+        *_head_to_head(duels),
         _across_problems(ranks),
     ]
     return Verdict(headline, sentences)

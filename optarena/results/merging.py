@@ -29,7 +29,7 @@ def _differing(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
 
 
 def _drawn_differently(ours: Sequence[CellResults], theirs: Sequence[CellResults]) -> str:
-    """What shows that two problems with the same settings are not the same function, if anything."""
+    """What shows that two problems with the same settings are not the same function, if any."""
     for column in _DRAWN:
         a, b = (min(cells, key=lambda c: np.isnan(c[column]).mean()) for cells in (ours, theirs))
         x, y = _shared_rows(a, b, column)

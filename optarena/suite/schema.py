@@ -1,6 +1,7 @@
 """The keys of a suite file, and their types and ranges."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -14,6 +15,7 @@ from optarena.suite.values import (
     Budget,
     GradientCost,
     InstanceList,
+    Number,
     PerDimension,
     Point,
     Text,
@@ -28,20 +30,35 @@ T = TypeVar("T")
 Several = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
 Runs = Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
 Dimension = Annotated[Whole, Field(ge=1, le=MAX_DIMENSION)]
+Folded = BeforeValidator(lambda value: value.casefold() if isinstance(value, str) else value)
 Label = Annotated[Text, Field(min_length=1)]
 
 
 class _Model(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any) -> Any:
+        """Keys match in any letter case, and an empty `options` or `grid` is none."""
+        if not isinstance(value, Mapping):
+            return value
+        tidy = {}
+        for key, item in value.items():
+            folded = str(key).casefold()
+            known = folded if folded in cls.model_fields and folded not in {*value, *tidy} else key
+            if item is not None or known not in ("options", "grid", "floors"):
+                tidy[known] = item
+        return tidy
+
 
 class SuccessModel(_Model):
     """The `success` key."""
 
-    regret: Annotated[float, Field(ge=0)] | None = None
-    value: float | None = None
-    distance: Annotated[float, Field(ge=0)] | None = None
-    judge: Literal["best", "iterate"] | None = None
+    regret: Annotated[Number, Field(ge=0)] | None = None
+    value: Number | None = None
+    distance: Annotated[Number, Field(ge=0)] | None = None
+    judge: Annotated[Literal["best", "iterate"], Folded] | None = None
 
     @model_validator(mode="after")
     def _one_measure(self) -> Self:
@@ -84,10 +101,10 @@ class ProblemModel(_EntryModel):
     bounds: Box = None
     start: Box = None
     x0: Point = None
-    outside: Literal["clip", "fail"] = "clip"
+    outside: Annotated[Literal["clip", "fail"], Folded] = "clip"
     shift: bool | None = None
     rotate: bool = False
-    noise: Annotated[float, Field(ge=0)] = 0.0
+    noise: Annotated[Number, Field(ge=0)] = 0.0
     instances: InstanceList = ()
     budget: Budget | None = None
     runs: Runs | None = None
@@ -95,7 +112,7 @@ class ProblemModel(_EntryModel):
     stop_at_success: bool | None = None
     gradient: Any = None
     vectorized: bool = False
-    optimum_value: float | None = None
+    optimum_value: Number | None = None
     optimum_x: Point = None
 
 
@@ -105,7 +122,7 @@ class FloorModel(_Model):
     optimizer: Text = "*"
     problem: Text = "*"
     dimension: Several[Dimension] | None = None
-    success: Annotated[float, Field(ge=0, le=1)]
+    success: Annotated[Number, Field(ge=0, le=1)]
 
 
 class SuiteModel(_Model):
@@ -114,11 +131,11 @@ class SuiteModel(_Model):
     name: Label | None = None
     seed: Annotated[Whole, Field(ge=0)] = 0
     runs: Runs = 100
-    budget: Budget = PerDimension(100, 1)
-    gradient_cost: GradientCost = PerDimension(0)
+    budget: Budget = PerDimension((0, 100))
+    gradient_cost: GradientCost = PerDimension((0,))
     success: SuccessModel = SuccessModel.model_construct()
     stop_at_success: bool = False
-    timeout: Annotated[float, Field(gt=0)] | None = None
+    timeout: Annotated[Number, Field(gt=0)] | None = None
     optimizers: Several[OptimizerModel]
     problems: Several[ProblemModel]
     floors: Annotated[list[FloorModel], BeforeValidator(listed)] = []
@@ -136,8 +153,10 @@ def validate(source: Source) -> SuiteModel:
     """Check a suite's keys and values, and report the first fault with its place."""
     if not isinstance(source.data, dict):
         raise source.error((), "must be a mapping with the keys `optimizers` and `problems`")
+    # A key such as `defaults: &d {...}` is only a place for anchors, unless it looks misspelt.
+    shelves = {k for k in source.anchored if not get_close_matches(k.casefold(), SuiteModel.model_fields, cutoff=0.7)}
     try:
-        return SuiteModel.model_validate(source.data)
+        return SuiteModel.model_validate({k: v for k, v in source.data.items() if k not in shelves})
     except ValidationError as errors:
         # A misspelt key comes first, because it explains a missing one.
         error = min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")

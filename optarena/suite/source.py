@@ -1,18 +1,17 @@
 """A suite's raw data, and where in its file each value stands."""
 
 import os
+import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from optarena.errors import InputError, OptionError
+from optarena.suite.document import children, parse
 from optarena.usercode import sources
 
 SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -32,15 +31,25 @@ class Source:
         """Where the suite's relative paths start."""
         return self.file.absolute().parent if self.file else Path.cwd()
 
+    @property
+    def anchored(self) -> set[str]:
+        """The top-level keys whose lists or mappings hold an anchor."""
+
+        def holds_anchor(node: Node) -> bool:
+            return bool(node.anchor) or any(map(holds_anchor, children(node)))
+
+        pairs = self.root.value if isinstance(self.root, MappingNode) else []
+        return {str(key.value) for key, value in pairs if children(value) and holds_anchor(value)}
+
     def _line(self, place: Place) -> int:
         node, line = self.root, 0
         for step in place:
             if isinstance(node, MappingNode) and isinstance(step, str):
                 for key, value in node.value:
-                    if key.value == step:
+                    if str(key.value).casefold() == step.casefold():
                         node, line = value, key.start_mark.line
                         break
-            elif isinstance(node, SequenceNode) and isinstance(step, int):
+            elif isinstance(node, SequenceNode) and isinstance(step, int) and node.value[step:]:
                 node = node.value[step]
                 line = node.start_mark.line
         return line + 1
@@ -69,18 +78,7 @@ def read_source(suite: SuiteLike) -> Source:
     sources.forget()
     if isinstance(suite, Mapping):
         return Source(dict(suite))
-    file = Path(suite)
-    try:
-        text = file.read_bytes()
-    except OSError as error:
-        remedy = "give the path of a suite file, or write one with `optarena init`"
-        raise InputError(f"{file}: {error.strerror}; {remedy}") from None
-    try:
-        root = YAML(typ="safe", pure=True).compose(text)
-        return Source(YAML(typ="safe", pure=True).load(text), file, root)
-    except MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        remedy = "keep one of the two" if isinstance(error, DuplicateKeyError) else "fix the YAML"
-        raise InputError(f"{file}:{line}: {error.problem}; {remedy}") from None
-    except YAMLError as error:
-        raise InputError(f"{file}: {error}; save it as UTF-8 text") from None
+    if not isinstance(suite, str | os.PathLike):
+        raise InputError(f"the suite is {reprlib.repr(suite)}; give a file's path, or a dict")
+    data, root = parse(file := Path(suite).expanduser())
+    return Source(data, file, root)

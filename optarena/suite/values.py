@@ -1,18 +1,22 @@
 """The small languages inside a suite: counts such as `100*D`, instance ranges and boxes."""
 
+import ast
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.polynomial import Polynomial
 from pydantic import BeforeValidator, PlainValidator
 
 from optarena.protocols import Floats
 
 MAX_COUNT = 10**12
 MAX_INSTANCE = 2**31 - 1
+MAX_INSTANCES = 10**6
 
 
 def whole_number(value: Any) -> int:
@@ -35,27 +39,51 @@ def listed(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class PerDimension:
-    """`factor * D ** power`."""
+    """A polynomial in the dimension, from its constant term up."""
 
-    factor: int
-    power: int = 0
+    coefficients: tuple[int, ...]
 
     def at(self, dimension: int) -> int:
         """The count in this dimension."""
-        return int(self.factor * dimension**self.power)
+        return sum(factor * dimension**power for power, factor in enumerate(self.coefficients))
+
+
+def _polynomial(node: ast.expr) -> Polynomial:
+    """Reads a syntax tree. Nothing in it is ever run."""
+    match node:
+        case ast.Constant(value):
+            return Polynomial([whole_number(value)])
+        case ast.Name("D"):
+            return Polynomial([0, 1])
+        case ast.BinOp(left, ast.Add(), right):
+            return _polynomial(left) + _polynomial(right)
+        case ast.BinOp(left, ast.Mult(), right):
+            return _polynomial(left) * _polynomial(right)
+        case ast.BinOp(left, ast.Pow(), ast.Constant(int(power))) if power <= 12:
+            if (base := _polynomial(left)).degree() * power <= 12:
+                return base**power
+    raise ValueError
+
+
+def _coefficients(value: Any) -> list[float]:
+    with suppress(ValueError):
+        return [whole_number(value)]
+    if not isinstance(value, str) or len(value) > 100:
+        raise ValueError
+    text = value.strip().upper().replace("^", "**")
+    text = re.sub(r"(?<=[\dD)])\s*[X\u00d7\u00b7]|(?<=\d)\s*(?=[D(])", "*", text)  # 100 x D, 100D
+    with np.errstate(all="ignore"):
+        return list(_polynomial(ast.parse(text, mode="eval").body).coef)
 
 
 def _per_dimension(value: Any, least: int) -> PerDimension:
-    terms = (
-        [term.strip() for term in value.upper().split("*")] if isinstance(value, str) else [value]
-    )
     try:
-        factor = math.prod(whole_number(term) for term in terms if term != "D")
-    except ValueError:
-        raise ValueError("use a whole number, or a product with D such as 100*D") from None
-    if not least <= factor <= MAX_COUNT:
+        coefficients = _coefficients(value)
+    except (ValueError, SyntaxError, OverflowError):
+        raise ValueError("use a whole number, or a formula in D such as 100*D or 50*(D+1)") from None
+    if not least <= sum(coefficients) <= MAX_COUNT:
         raise ValueError(f"use a value from {least} to {MAX_COUNT:.0e}")
-    return PerDimension(factor, terms.count("D"))
+    return PerDimension(tuple(map(int, coefficients)))
 
 
 def _instances(value: Any) -> tuple[int, ...]:
@@ -67,8 +95,10 @@ def _instances(value: Any) -> tuple[int, ...]:
                 first, last = map(whole_number, span.groups() if span else (part, part))
             except ValueError:
                 first, last = 0, 0
-            if not 1 <= first <= last <= min(first + 10**6, MAX_INSTANCE):
+            if not 1 <= first <= last <= MAX_INSTANCE:
                 raise ValueError("use instance numbers from 1, or rising ranges such as 1-15")
+            if len(numbers) + last - first >= MAX_INSTANCES:
+                raise ValueError(f"name at most {MAX_INSTANCES:,} instances")
             numbers += range(first, last + 1)
     if not numbers:
         raise ValueError("name at least one instance")
@@ -110,6 +140,13 @@ def _text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("use a number")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_not_boolean)]
 Whole = Annotated[int, BeforeValidator(whole_number)]
 Text = Annotated[str, BeforeValidator(_text)]
 Budget = Annotated[PerDimension, PlainValidator(lambda value: _per_dimension(value, 1))]

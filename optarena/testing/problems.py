@@ -186,7 +186,7 @@ def check_problem(
     __tracebackhide__ = True
     if isinstance(problem, str) and ":" not in problem:
         settings.setdefault("dimension", _dimensions(problem))
-    elif not any(np.ndim(settings.get(key)) > rank for key, rank in _SHAPED.items()):
+    elif not any(np.ndim(settings.get(key, 0)) > rank for key, rank in _SHAPED.items()):
         settings.setdefault("dimension", (2, 5))
     entry = {"name": problem, "options": dict(options or {}), **settings}
     for cell in plan_suite({"optimizers": [lambda run: None], "problems": [entry]}).cells:

@@ -117,6 +117,8 @@ class GeneratedFunctions:
     rotated: Share = 0.6
     curved: Share = 0.3
     """Valleys that bend."""
+    bend: Span = (-1.3, 0.2)
+    """The range of log10 of the most that they bend."""
     asymmetric: Share = 0.3
     """Axes up to 10^4 times steeper on one side."""
     powers: Share = 0.3
@@ -158,7 +160,7 @@ class GeneratedFunctions:
         condition = one(*self.condition) * np.where(curved | kinked | powers, one(0, 0.8), 1)
         weight = 10 ** (condition * stiffness)
         lean = has(self.asymmetric) * one(0, 2) * np.sign(each(-1, 1)) * each(0.5, 1)
-        bend = curved * 10 ** one(-1.3, 0.2) * each(-1, 1) * (each(0, 1) < one(0.5, 1.5))
+        bend = curved * 10 ** one(*self.bend) * each(-1, 1) * (each(0, 1) < one(0.5, 1.5))
         pitch = one(2, 12)
 
         header, fields = np.empty((rows, _HEADER, 1)), np.empty((rows, _FIELDS, dimension))

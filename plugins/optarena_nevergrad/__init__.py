@@ -21,8 +21,7 @@ INSTALL = {
     "nlopt": install_command("nlopt"),
 }
 REFUSALS = {
-    **dict.fromkeys(("PCABO", "PCABO80", "PCABO95DoE20"), "fails with bayes-optim 0.3.0"),
-    **dict.fromkeys(("PymooBIPOP", "PymooCMAES", "PymooNSGA2"), "fails with today's pymoo"),
+    **dict.fromkeys(("PymooBIPOP", "PymooCMAES", "PymooNSGA2"), "needs pymoo.factory, which pymoo has removed"),
     "SMAC3": "writes files, and evaluates from a thread that cannot be stopped",
     "pysot": "evaluates from threads of its own, which cannot be stopped",
     "VoxelizeMetaModelOnePlusOne": "trains for 7 s by the clock, so its runs do not repeat",

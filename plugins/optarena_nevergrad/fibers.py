@@ -16,7 +16,7 @@ class Fiber:
         self.error: Exception | None = None
         self.messages_ask = self.messages_tell = self
         self._losses: deque[Any] = deque()
-        self._stopped = False
+        self.stopped = False
         self._routine = routine
         self._greenlet = greenlet(self._run)
 
@@ -28,7 +28,7 @@ class Fiber:
         return self.error
 
     def _objective(self, point: Any, *_: Any) -> Any:
-        if self._stopped:
+        if self.stopped:
             raise GreenletExit
         return self._greenlet.parent.switch(point)  # type: ignore[union-attr]
 
@@ -51,11 +51,32 @@ class Fiber:
 
     def stop(self) -> None:
         """Nevergrad calls this from destructors, at any time; `close` does the work."""
+        self.stopped = True
 
     def close(self) -> None:
         """Unwind the routine."""
-        self._stopped = True
+        self.stopped = True
         if self._greenlet:
             self._greenlet.parent = getcurrent()
             with suppress(Exception):
                 self._greenlet.throw()
+
+
+class Fibers:
+    """The fibers of one run."""
+
+    def __init__(self) -> None:
+        self._open: list[Fiber] = []
+
+    def start(self, routine: Callable[[Callable[..., Any]], Any]) -> Fiber:
+        """A new fiber. Abandoned ones go first, since a metamodel starts one every few points."""
+        for fiber in [fiber for fiber in self._open if fiber.stopped]:
+            fiber.close()
+            self._open.remove(fiber)
+        self._open.append(fiber := Fiber(routine))
+        return fiber
+
+    def close(self) -> None:
+        """Unwind them all."""
+        while self._open:
+            self._open.pop().close()

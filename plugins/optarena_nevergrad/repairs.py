@@ -3,17 +3,17 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 
 import bayes_opt.target_space
 import numpy as np
-from nevergrad.optimization import base, metamodel, optimizerlib, recaster, recastlib
+from nevergrad.optimization import base, callbacks, metamodel, optimizerlib, recaster, recastlib
 
 from optarena import Skip
 from optarena_nevergrad import REFUSALS
-from optarena_nevergrad.fibers import Fiber
+from optarena_nevergrad.fibers import Fibers
 
 _ABSENT = object()
 
@@ -52,15 +52,14 @@ def metamodel_cast(undo: ExitStack) -> None:
     _patch(undo, metamodel, "float", lambda value: float(np.asarray(value).item()))
 
 
+def metamodel_clock(undo: ExitStack) -> None:
+    """The search of a metamodel stops after 20 s, so its result depends on the machine's load."""
+    _patch(undo, callbacks.EarlyStopping, "timer", lambda seconds: _silent)
+
+
 def no_threads(undo: ExitStack) -> None:
     """A recast optimizer's thread outlives its run and blocks exit (issues 180 and 325)."""
-
-    def start(routine: Any) -> Fiber:
-        fiber = Fiber(routine)
-        undo.callback(fiber.close)
-        return fiber
-
-    _patch(undo, recaster, "MessagingThread", start)
+    _patch(undo, recaster, "MessagingThread", undo.enter_context(closing(Fibers())).start)
 
 
 def cma_in_one_dimension(undo: ExitStack) -> None:
@@ -169,8 +168,26 @@ def tame_bayes_optim(undo: ExitStack) -> None:
     _before(undo, optimizerlib._BayesOptim, "__init__", prepare)
 
 
+def pcabo_shapes(undo: ExitStack) -> None:
+    """PCABO passes single points to scikit-learn, which now takes only matrices."""
+
+    def prepare(_: Any) -> None:
+        with warnings.catch_warnings():
+            from bayes_optim.extension import LinearTransform
+
+        invert = LinearTransform.inverse_transform
+
+        def any_rank(self: Any, x: Any) -> Any:
+            return invert(self, x) if np.ndim(x) == 2 else invert(self, np.atleast_2d(x))[0]
+
+        _patch(undo, LinearTransform, "inverse_transform", any_rank)
+
+    _before(undo, optimizerlib._BayesOptim, "__init__", prepare)
+
+
 REPAIRS: list[Callable[[ExitStack], None]] = [
     metamodel_cast,
+    metamodel_clock,
     no_threads,
     cma_in_one_dimension,
     chains_tell_who_asked,
@@ -181,6 +198,7 @@ REPAIRS: list[Callable[[ExitStack], None]] = [
     refused_members,
     bo_duplicates,
     tame_bayes_optim,
+    pcabo_shapes,
 ]
 
 

@@ -26,8 +26,9 @@ import cocopp
 with warnings.catch_warnings(record=True) as complaints:
     warnings.simplefilter("always", UserWarning)
     sets = {folder: cocopp.pproc.DataSetList(folder) for folder in sys.argv[2:]}
+targets = json.loads(sys.argv[1])
 rows = [
-    [folder, data.funcId, data.dim, data.instancenumbers, list(data.detERT(json.loads(sys.argv[1])))]
+    [folder, data.funcId, data.dim, data.instancenumbers, list(data.detERT(targets))]
     for folder, found in sets.items() for data in found
 ]
 print(json.dumps([rows, [str(complaint.message) for complaint in complaints]]))

@@ -75,7 +75,7 @@ def losses(
 
 
 def _validation(case: Case, agent: AlphaGrad, network: Singles) -> float:
-    """In use, the share of the steps left on reaching the goal; without one, minus the log value."""
+    """In use, the share of the steps left at the goal; if that is unknown, minus the log value."""
     budget = budget_for(case, agent.simulations)
     rule = Rule("distance", ends_of(Meter(case, [0])).radius, "iterate")
     case = replace(case, budget=budget, success=rule, stop_at_success=True)
@@ -121,6 +121,8 @@ def train(job: Job, episodes: int, dimension: int | None, noise: float, lr: floa
         case = replace(cases[step % len(cases)], seed=seed)
         count = min(_LOCK_STEP, episodes - begun)
         played = play_episodes(case, count, explorer, pack(arrays_of(network), *sizes))
+        # A falling rate lets the policy settle, where a constant one leaves it to the last samples.
+        optimizer.param_groups[0]["lr"] = lr * min(1.0, 3 * (1 - step / rounds))
         history = []
         for sample in _minibatches(played, np.random.default_rng([seed, 1])):
             tensors = [torch.tensor(a, dtype=torch.float32, device=training.device) for a in sample]

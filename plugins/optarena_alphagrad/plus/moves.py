@@ -39,6 +39,7 @@ _TABLE = (
     *((EVOLVE, 0.2, False), (EVOLVE, 0.03, True), (EVOLVE, 0.002, True)),
 )
 KINDS, _RADII, _SHAPED = map(np.array, zip(*_TABLE, strict=True))
+SECOND_LOOK = KINDS.tolist().index(RESUME)
 _MINIMA_NEEDED = np.array([0, 1, 1, 2, 2, 3, 3, 2, 3, 1, 1])
 
 
@@ -125,7 +126,9 @@ def begin(row: Row, move: int) -> None:
         radius = 0.1 * distance(trial, root) + 1e-6
     clip(trial, row.space)
     descent.begin(row, 0.3 * min(radius, 0.3), shaped)
-    if kind == RESUME:
-        # The spacing of differences may be what stopped the root: too fine for its rounding or
-        # noise, or too coarse for its kinks.
+    if run.noisy:
+        run.central, run.spacing = True, 1e-3 * 100 ** next_uniform(row.streams, row.index)
+    elif kind == RESUME:
+        # The spacing of differences may be what stopped the root: too fine for its rounding,
+        # or too coarse for its kinks.
         run.central, run.spacing = True, descent.SPACING * 1e-3 * 1e9**chance

@@ -162,7 +162,7 @@ def _close(row: Row, settings: Settings, finished: bool) -> bool:
             _tally(row, WINS)
             run.idle, run.root_jump = 0, distance(v[POINT], v[ROOT])
             run.root_gain = gain if gain < math.inf else run.opening_value - run.value
-            if moves.KINDS[run.move] == moves.RESUME and (run.root_flat or run.noisy):
+            if moves.KINDS[run.move] == moves.RESUME and run.root_flat:
                 run.kept_spacing = run.spacing
             for move in range(MOVES):
                 for kind in (VISITS, RETURNS):
@@ -229,6 +229,8 @@ def _step(row: Row, planner: Planner, settings: Settings, value: float) -> None:
         return
     found = _close(row, settings, status == ENDED)
     move = _choose(row, planner, settings)
+    if run.simulations == 1 and (run.root_failed or run.root_flat):
+        move = moves.SECOND_LOOK  # which tells noise and rounding from a kink
     if settings.learning:
         _note(row, planner, CLOSED, found)
         _note(row, planner, move, False)

@@ -1,9 +1,10 @@
 """Generated landscapes with many minima, which teach the prior what lies beyond a descent.
 
     d = x - optimum
-    wells = the least over k of depth_k + width_k |A (d - centre_k)|^2,   with depth_0 = centre_0 = 0
+    wells = the least over k of depth_k + width_k |A (d - centre_k)|^2, with depth_0 = centre_0 = 0
     waves = the sum over m of height_m sin^2(wave_m . d)
-    f = scale (profile(wells) + waves), perhaps cut into terraces or rounded to single precision
+    crease = depth |across . d + bend sin(along . d)|^sharpness
+    f = scale (profile(wells) + waves + crease), perhaps in terraces or in single precision
 
 The profile is a power, which may level off into a plain. No term is negative, so the minimum is 0.
 """
@@ -18,7 +19,8 @@ from optarena.compiled import inline, kernel
 from optarena.harness.streams import Streams
 from optarena.protocols import Floats, Mask
 
-_SCALE, _POWER, _PLAIN, _TERRACE, _ROUNDED, _WELLS, _WAVES, _HEADER = range(8)
+_SCALE, _POWER, _PLAIN, _TERRACE, _ROUNDED, _WELLS, _WAVES = range(7)
+_CREASE, _BEND, _SHARPNESS, _HEADER = range(7, 11)
 _MAX_WELLS = 12
 
 
@@ -34,7 +36,7 @@ def _along(p: Floats, first: int, x: Floats) -> float:
 @kernel
 def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, _: bool) -> None:
     n = x.shape[1]
-    matrix = _HEADER + n
+    across, along, matrix = _HEADER + n, _HEADER + 2 * n, _HEADER + 3 * n
     wells = matrix + n * n
     waves = wells + _MAX_WELLS * (n + 2)
     for i in range(len(x)):
@@ -63,6 +65,13 @@ def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, _:
             f += p[at + n] * sine * sine
             for j in range(n):
                 g[j] += 2 * p[at + n] * sine * cosine * p[at + j]
+        if p[_CREASE]:
+            angle = _along(p, along, x[i])
+            off = _along(p, across, x[i]) + p[_BEND] * math.sin(angle)
+            wall = p[_CREASE] * abs(off) ** p[_SHARPNESS]
+            f, slope = f + wall, p[_SHARPNESS] * wall / off if off else 0.0
+            for j in range(n):
+                g[j] += slope * (p[across + j] + p[_BEND] * math.cos(angle) * p[along + j])
         if p[_TERRACE] and f > 1e-5:
             f = math.exp(p[_TERRACE] * math.floor(math.log(f) / p[_TERRACE]))
         value[i] = p[_SCALE] * (np.float32(f) if p[_ROUNDED] else f)
@@ -73,6 +82,9 @@ def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, _:
 @dataclass(frozen=True)
 class Terrain:
     """A `Problem` on [-5, 5]^D."""
+
+    creased: bool = False
+    """Whether a sharp, winding crease runs through the optimum."""
 
     def domain(self, dimension: int) -> Domain:
         """The same box in every dimension."""
@@ -85,7 +97,7 @@ class Terrain:
         def uniform(low: float, high: float, *shape: int) -> Floats:
             return streams.uniform(low, high, shape or (1, 1))
 
-        def has(share: float) -> Mask:
+        def has(share: float | Floats) -> Mask:
             return uniform(0, 1) < share
 
         optimum = uniform(-4.5, 4.5, 1, n)
@@ -115,7 +127,11 @@ class Terrain:
         header[_TERRACE] = has(0.05) * 10 ** uniform(-2, -0.3)
         header[_ROUNDED] = has(0.05)
         header[_WELLS] = np.where(has(0.3), np.floor(uniform(2, _MAX_WELLS + 1)), 1)
-        header[_WAVES] = n * np.where(has(np.where(header[_WELLS] > 1, 0.5, 0.95)), 1 + has(0.4), 0)
-        parts = header.swapaxes(0, 1), optimum, matrix, wells, waves
+        wavy = has(0.2 if self.creased else np.where(header[_WELLS] > 1, 0.5, 0.95))
+        header[_WAVES] = n * wavy * (1 + has(0.4))
+        header[_CREASE] = self.creased * 10 ** uniform(0, 4)
+        header[_BEND], header[_SHARPNESS] = uniform(0, 1), uniform(0.35, 1.1)
+        crease = streams.standard_normal((2, n)) * np.array([[1.0], [0.3]]) / math.sqrt(n)
+        parts = header.swapaxes(0, 1), optimum, crease, matrix, wells, waves
         parameters = np.hstack([part.reshape(rows, -1) for part in parts])
         return CompiledInstances(_evaluate, parameters, 0.0, optimum[:, 0])

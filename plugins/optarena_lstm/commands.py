@@ -1,0 +1,47 @@
+"""The `optarena train` commands. Torch is imported only once their arguments are sound."""
+
+from typing import Any
+
+import click
+
+from optarena import InputError
+from optarena.plan import Case
+from optarena.suite import plan_cases
+from optarena_learning.command import Job, train_command
+
+_COUNT = click.IntRange(min=1)
+_RATE = click.FloatRange(0, 1, min_open=True)
+
+
+def _one_dimension(job: Job, problems: tuple[str, ...], dimension: int | None) -> list[Case]:
+    if job.suite is None:
+        if dimension is None:
+            raise InputError("a model is for one dimension; give --dimension, or --suite")
+        items = [{"name": name, "dimension": dimension} for name in problems or ["l2o.*"]]
+        return plan_cases({"budget": 1, "problems": items})
+    if problems:
+        raise InputError("--problem and --suite both name the problems; remove one of them")
+    cases = plan_cases(job.suite)
+    found = sorted({case.dimension for case in cases})
+    if dimension not in found and (dimension or len(found) > 1):
+        listed = ", ".join(map(str, found))
+        raise InputError(f"{job.suite} has the dimensions {listed}; choose one with --dimension")
+    return [case for case in cases if case.dimension == (dimension or found[0])]
+
+
+@train_command("lstm-l2o")
+@click.option("--problem", multiple=True, help="Train on this problem.  [default: l2o.*]")
+@click.option("--dimension", type=click.IntRange(1, 100), help="The model's one dimension.")
+@click.option("--steps", type=_COUNT, default=3000, help="Updates of the weights.")
+@click.option("--epoch", type=_COUNT, default=250, help="Steps between validations.")
+@click.option("--batch", type=click.IntRange(2, 2**16), default=32, help="Runs in a step.")
+@click.option("--validation", type=click.IntRange(1, 2**16), default=256, help="Runs a problem.")
+@click.option("--hidden", type=click.IntRange(1, 4096), default=64, help="Units in the LSTM.")
+@click.option("--learning-rate", type=_RATE, default=7e-4, help="Lion's, before its decay.")
+@click.option("--alpha", type=click.FloatRange(1, 100), default=1.5, help="Of the loss's weights.")
+def train_paper(job: Job, problem: tuple[str, ...], dimension: int | None, **options: Any) -> None:
+    """Train the LSTM paper's model on a family of problems."""
+    cases = _one_dimension(job, problem, dimension)
+    from optarena_lstm.paper.training import Settings, train
+
+    train(job, cases, Settings(**options))

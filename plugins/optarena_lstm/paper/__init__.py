@@ -1,0 +1,1 @@
+"""`lstm-l2o`: the model of "Learning to [locally] optimize a black box"."""

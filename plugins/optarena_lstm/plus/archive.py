@@ -1,0 +1,86 @@
+"""Keeps each run's points, and measures the scale on which it now works."""
+
+import math
+
+import numpy as np
+
+from optarena.compiled import inline, jit
+from optarena.protocols import Floats, Ints
+from optarena_lstm.plus.state import Archive, Record, Records
+
+_LARGEST = 1e300
+
+
+@inline
+def _store(run: Record, xs: Floats, ys: Floats, x: Floats, y: float) -> None:
+    """The oldest point makes room, unless it is the best."""
+    if run.count == 0:
+        run.stored = run.best = run.newest = run.stall = run.modelled = 0
+        run.level = run.progress = run.lead = run.step = run.probe = run.change = 0.0
+    else:
+        run.newest = (run.newest + 1) % len(ys)
+        if run.newest == run.best:
+            run.newest = (run.newest + 1) % len(ys)
+    for j in range(len(x)):
+        xs[run.newest, j] = x[j]
+    ys[run.newest] = min(max(y, -_LARGEST), _LARGEST) if math.isfinite(y) else math.inf
+    run.count += 1
+    run.stored = min(run.count, len(ys))
+
+
+@inline
+def _fill_gaps(ys: Floats, best: int, gaps: Floats) -> None:
+    """Each value less the best. One that is not finite counts as the worst that is."""
+    worst = 0.0
+    for i in range(len(ys)):
+        gaps[i] = ys[i] - ys[best]
+        if math.isfinite(gaps[i]):
+            worst = max(worst, gaps[i])
+    for i in range(len(ys)):
+        if not math.isfinite(gaps[i]):
+            gaps[i] = worst
+
+
+@inline
+def _level_and_spread(xs: Floats, gaps: Floats, best: int, rank: float) -> tuple[float, float]:
+    """The positive gap at a fractional rank, and the RMS distance of the points up to it."""
+    level = squares = counted = 0.0
+    while counted < rank:
+        following = -1
+        for i in range(len(gaps)):
+            if gaps[i] > level and (following < 0 or gaps[i] < gaps[following]):
+                following = i
+        if following < 0:
+            break
+        share = min(rank - counted, 1.0)
+        level = gaps[following] if share == 1 else level * (gaps[following] / level) ** share
+        for j in range(xs.shape[1]):
+            squares += share * (xs[following, j] - xs[best, j]) ** 2
+        counted += share
+    return level, math.sqrt(squares / max(counted, 1.0))
+
+
+@jit
+def observe(archive: Archive, rows: Ints, x: Floats, y: Floats, knobs: Records) -> None:
+    """Add each row's evaluation."""
+    dimension = x.shape[1]
+    for row in rows:
+        run, k, xs, ys = archive.runs[row], knobs[row], archive.x[row], archive.y[row]
+        _store(run, xs, ys, x[row], y[row])
+        change = ys[run.newest] - ys[run.best]
+        if change < 0:
+            run.best = run.newest
+        gaps = archive.gaps[row, : run.stored]
+        _fill_gaps(ys[: run.stored], run.best, gaps)
+        level, run.spread = _level_and_spread(xs, gaps, run.best, 1 + k.rank * dimension)
+        run.modelled = run.modelled + 1 if level > 0 and run.count > dimension else 0
+        run.stall += 1
+        if not run.modelled:
+            continue
+        run.last_level = run.level if run.modelled > 1 else level
+        run.level = level * (run.last_level / level) ** (k.inertia / (1 + k.inertia))
+        run.change = min(max(change / run.last_level, -1e6), 1e6) if change < np.inf else 1e6
+        run.progress += (math.log(run.level / run.last_level) - run.progress) / (dimension + 2)
+        run.reach = k.reach * max(run.spread ** (k.follow / (1 + k.follow)), run.spread, 1e-15)
+        if run.change < -1e-3:
+            run.stall = 0

@@ -1,0 +1,144 @@
+"""A scheduler and two workers on loopback, started as users start them."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+import optarena
+
+distributed = pytest.importorskip("distributed")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    elsewhere, address = tmp_path_factory.mktemp("cluster"), f"tcp://127.0.0.1:{free_port()}"
+    common = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--host", "127.0.0.1", "--nthreads", "1"]
+    worker += ["--local-directory", str(elsewhere)]
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-m", "dask", *line, *common],
+            cwd=elsewhere,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        for line in (["scheduler", "--host", address], worker, worker)
+    ]
+    try:
+        with distributed.Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client
+    finally:
+        for process in processes:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def worker_processes(client):
+    pids = client.run(os.getpid).values()
+    children = (child for pid in pids for child in psutil.Process(pid).children())
+    return [child for child in children if "--process-name" in child.cmdline()]
+
+
+def test_code_data_and_faults_with_no_shared_disk(client, project, assert_same, monkeypatch):
+    home = project / "my project"
+    (home / "data").mkdir(parents=True)
+    shutil.copy("unruly.py", home)
+    (home / "data/centre.txt").write_text("1.5")
+    (home / "scale.txt").write_text("3")
+    (home / "helper.py").write_text(
+        "from pathlib import Path\n"
+        "def centre():\n"
+        "    return float((Path(__file__).parent / 'data' / 'centre.txt').read_text())\n"
+    )
+    (home / "mine.py").write_text(
+        "from pathlib import Path\n"
+        "def loss(x, scale: Path):\n"
+        "    import helper\n"
+        "    return float(scale.read_text()) * ((x - helper.centre()) ** 2).sum()\n"
+    )
+    monkeypatch.chdir(home)
+    problem = {"name": "mine.py:loss", "bounds": [[-4, 4]] * 2, "options": {"scale": "scale.txt"}}
+    suite = {"runs": 6, "budget": 10, "timeout": 2, "problems": problem}
+    at = optarena.run(suite | {"optimizers": "adam"}, jobs=0).runs.x0[1][0]
+    faults = {"how": ["raise", "segfault", "spin"]}
+    suite["optimizers"] = [
+        *("adam", lambda run: run.evaluate(run.x0)),
+        {"name": "unruly.py:search", "options": {"at": at}, "grid": faults},
+    ]
+    expected = optarena.run(suite, jobs=1)
+
+    submit = client.submit
+
+    def submit_once_the_files_have_gone(*arguments, **options):
+        if home.exists():
+            home.rename(project / "out of reach")
+        return submit(*arguments, **options)
+
+    monkeypatch.setattr(client, "submit", submit_once_the_files_have_gone)
+    results = optarena.run(suite, scheduler=client)
+    assert list(results.runs.status[results.runs.run == 1][2:]) == ["error", "error", "timeout"]
+    assert results.failures == 3
+    assert_same(results, expected)
+    assert not worker_processes(client)
+
+
+def test_the_command_takes_an_address_and_cleans_up_when_stopped(client, command, wait_for):
+    Path("suite.yaml").write_text(
+        "runs: 1\nproblems: {name: beale, x0: [1, 1]}\n"
+        "optimizers: [adam, {name: 'unruly.py:hang_while_told', options: {at: 1}}]"
+    )
+    Path("hang").touch()
+    process = command("run", "suite.yaml", "--out", "out", "--scheduler", client.scheduler.address)
+    wait_for(lambda: Path("pids").exists() or process.poll() is not None)
+    process.terminate()
+    assert process.wait(60) == 130
+    wait_for(lambda: not worker_processes(client), 20)
+    assert optarena.load("out").partial
+
+
+def test_a_lost_workers_tasks_run_again(client, project, wait_for, is_running, assert_same):
+    entries = [{"name": "unruly.py:search", "options": {"pause": 0.02}}, "bfgs"]
+    suite = {"runs": 150, "budget": 20, "optimizers": entries, "problems": "rosenbrock"}
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(optarena.run, suite, out="out", scheduler=client)
+        wait_for(lambda: list(Path("out/runs").glob("part*")) or running.done())
+        busy = wait_for(lambda: [a for a, tasks in client.processing().items() if tasks])
+        assert sum(map(len, client.processing().values())) <= 4
+        victim = psutil.Process(client.run(os.getpid)[busy[0]])
+        orphans = [child.pid for child in victim.children()]
+        victim.kill()
+        assert not running.done()
+        running.result(300)
+    assert not any(map(is_running, orphans))
+    assert_same(optarena.load("out"), optarena.run(suite, jobs=0))
+    client.wait_for_workers(2, timeout=120)
+
+
+def test_a_worker_with_other_code_is_refused(client, monkeypatch):
+    monkeypatch.setattr(optarena, "__version__", "0.0.0")
+    with pytest.raises(optarena.InputError, match="another version of optarena"):
+        optarena.run({"optimizers": "adam", "problems": "beale"}, scheduler=client)
+
+
+def test_no_scheduler_at_the_address(monkeypatch):
+    monkeypatch.setattr("optarena.executors.cluster._CONNECT_SECONDS", 0.2)
+    with socket.socket() as mute, pytest.raises(optarena.InputError, match="no Dask scheduler"):
+        mute.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{mute.getsockname()[1]}"
+        optarena.run({"optimizers": "adam", "problems": "beale"}, scheduler=address)

@@ -1,0 +1,113 @@
+"""A fault costs the run that caused it, in real processes."""
+
+import pytest
+
+import optarena
+
+FAULTS = {
+    "raise": ("error", "ZeroDivisionError: on purpose"),
+    "sys.exit": ("error", "SystemExit"),
+    "os._exit": ("error", "exited with status 0"),
+    "segfault": ("error", "SIGSEGV"),
+    "killed": ("error", "SIGKILL"),
+    "spin": ("timeout", "timeout of 1 s"),
+}
+BOWL = {"name": "unruly.py:bowl", "dimension": 2, "bounds": [-9, 9]}
+SUITE = {"runs": 24, "budget": 10, "timeout": 1, "problems": [BOWL]}
+CULPRIT = 4  # in the middle of a task
+
+
+@pytest.fixture
+def sound(project):
+    """The rows when nothing goes wrong."""
+    return optarena.run(SUITE | {"optimizers": "unruly.py:search"}, jobs=0).runs
+
+
+def assert_only_the_culprit_is_lost(cell, sound, status, cause):
+    assert list(cell["run"]) == list(range(24))
+    assert list(cell.failed.nonzero()[0]) == [CULPRIT]
+    assert cell["status"][CULPRIT] == status
+    assert cause in cell["message"][CULPRIT]
+    assert list(cell["x0"][CULPRIT]) == list(sound.x0[CULPRIT])
+    assert list(cell["best_value"][~cell.failed]) == list(sound.best_value.drop(CULPRIT))
+
+
+@pytest.mark.parametrize(
+    ("name", "grid"),
+    [("unruly.py:search", {"how": list(FAULTS)}), ("unruly.py:lure", {"fault": range(6)})],
+    ids=["optimizer", "objective"],
+)
+def test_a_fault_costs_one_run(project, sound, name, grid):
+    entry = {"name": name, "grid": grid, "options": {"at": sound.x0[CULPRIT][0]}}
+    results = optarena.run(SUITE | {"optimizers": entry}, out="out", jobs=1)
+    for cell, (status, cause) in zip(results.cells, FAULTS.values(), strict=True):
+        assert_only_the_culprit_is_lost(cell, sound, status, cause)
+    assert not optarena.load("out").partial
+    assert "in misbehave" in (project / "out/output.log").read_text()  # where it crashed
+
+
+def test_a_lock_step_fault_costs_its_batch(sound):
+    together = {"name": "unruly.py:search_together", "options": {"at": sound.x0[CULPRIT][0]}}
+    entries = [together | {"grid": {"how": ["segfault", "sleep"]}}]
+    crashed, hung = optarena.run(SUITE | {"optimizers": entries, "timeout": 0.5}, jobs=2).cells
+    for cell, status in ((crashed, "error"), (hung, "timeout")):
+        assert list(cell["status"]) == ["completed"] * 3 + [status] * 3 + ["completed"] * 18
+        assert list(cell["best_value"][6:]) == list(sound.best_value[6:])
+
+
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_the_timeout_counts_only_a_runs_own_time(project, jobs):
+    (project / "heavy.py").write_text("import time\ntime.sleep(0.7)\nimport light\n")
+    (project / "light.py").write_text("")
+    (project / "slow_start.py").write_text(
+        "import time\n"
+        "from numba.core.compiler_lock import global_compiler_lock\n"
+        "def compiles(run):\n"
+        "    with global_compiler_lock:\n"
+        "        time.sleep(1.2 * (run.x0[0] > 8))\n"
+        "    time.sleep(0.01)\n"
+        "def imports(run):\n"
+        "    time.sleep(0.6 * (run.x0[0] > 8))\n"
+        "    import heavy\n"
+    )
+    suite = {
+        "timeout": 1,
+        "optimizers": [
+            {"name": "slow_start.py:compiles", "only": "one"},
+            {"name": "slow_start.py:imports", "only": "one"},
+            {"name": "unruly.py:search_together", "options": {"pause": 0.1}, "only": "beale"},
+        ],
+        "problems": [BOWL | {"label": "one", "runs": 1, "x0": [9, 1]}, {"name": "beale", "runs": 12}],
+    }
+    assert set(optarena.run(suite, jobs=jobs).runs.status) == {"completed"}
+
+
+def test_one_call_of_the_objective_gets_one_runs_time_even_in_a_batch(project):
+    """Eight batches of 1,000 runs would otherwise be waited for 1,000 timeouts each."""
+    (project / "stuck.py").write_text("import time\ndef f(x):\n    time.sleep(1000)\n")
+    problem = {"name": "stuck.py:f", "x0": [1]}
+    suite = {"runs": 8000, "budget": 1, "timeout": 0.1, "optimizers": "adam", "problems": problem}
+    assert set(optarena.run(suite, jobs=0).runs.status) == {"timeout"}
+
+
+def test_python_code_is_timed_out_in_the_calling_process_too(sound):
+    entry = {"name": "unruly.py:search", "options": {"how": "sleep", "at": sound.x0[CULPRIT][0]}}
+    (cell,) = optarena.run(SUITE | {"optimizers": entry}, jobs=0).cells
+    assert_only_the_culprit_is_lost(cell, sound, *FAULTS["spin"])
+
+
+def test_an_instance_that_cannot_be_made_costs_its_own_run(project):
+    problem = {"name": "unruly.py:Flawed", "dimension": 2}
+    rows = optarena.run(SUITE | {"optimizers": "unruly.py:search", "problems": problem}, jobs=0).runs
+    assert list(rows.run[rows.status != "completed"]) == [2]
+    assert "no third instance" in rows.message[2]
+
+
+def test_what_is_printed_goes_to_the_log_within_bounds(project, capfd):
+    problems = [BOWL | {"label": str(x), "x0": [x, 1]} for x in (1, -1)]
+    optarena.run({"runs": 1, "optimizers": "unruly.py:chatter", "problems": problems}, "out", 1)
+    assert capfd.readouterr() == ("", "")
+    log = (project / "out/output.log").read_text()
+    assert "--- unruly.py:chatter on 1 2-D, run 0\nfrom Python\nfrom C\n" in log
+    assert "bytes left out" in log
+    assert len(log) < 10**5

@@ -1,0 +1,13 @@
+"""The last commit installs from a git URL. CI runs the same checks on a wheel."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.slow
+def test_a_clean_install_from_a_git_url():
+    subprocess.run([ROOT / ".ci/wheel", f"git+{ROOT.as_uri()}"], check=True)

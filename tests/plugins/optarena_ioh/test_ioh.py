@@ -1,0 +1,65 @@
+import cocoex
+import numpy as np
+import pytest
+
+import optarena
+from optarena import Draw
+from optarena.registry import registry
+from optarena_ioh.problems import bbob, cec2022
+
+
+def instances(problem, dimension, numbers):
+    return problem.instances(Draw(dimension, np.array(numbers), np.zeros(len(numbers), np.uint64)))
+
+
+@pytest.mark.parametrize("dimension", [2, 3, 5, 10, 20, 40])
+@pytest.mark.parametrize("function", range(1, 25))
+def test_bbob_equals_cocoex(function, dimension):
+    numbers = [1, 2, 7, 15, 113, 1]
+    ours = instances(bbob(function), dimension, numbers)
+    coco = [cocoex.BareProblem("bbob", function, dimension, number) for number in numbers]
+    rng = np.random.default_rng(function)
+    for size in (1, 20):  # point by point, and in batches
+        rows = np.repeat(np.arange(len(numbers)), size)
+        x = rng.uniform(-5.5, 5.5, (len(rows), dimension))
+        expected = [coco[row](point) for row, point in zip(rows, x, strict=True)]
+        np.testing.assert_allclose(ours.evaluate(rows, x), expected, rtol=1e-9)
+    assert ours.function(0)(x[0]) == pytest.approx(expected[0], rel=1e-9)
+    np.testing.assert_allclose(ours.optimum_value, [p.best_value() for p in coco], rtol=1e-9)
+    at_optimum = [p(x) for p, x in zip(coco, ours.optimum_x, strict=True)]
+    np.testing.assert_allclose(at_optimum, ours.optimum_value, rtol=1e-9)
+
+
+def test_a_suite_takes_cocos_instance_numbers(runs_of):
+    problem = {"name": "bbob.f8", "dimension": 5, "instances": "3-4"}
+    for run in runs_of("random-search", problem, runs=4, budget=50).itertuples():
+        coco = cocoex.BareProblem("bbob", 8, 5, 3 + run.run % 2)
+        assert run.regret == pytest.approx(coco(run.best_x) - coco.best_value(), rel=1e-9)
+
+
+@pytest.mark.parametrize("function", range(1, 13))
+def test_cec2022_optima_are_attained_and_not_beaten(function, runs_of):
+    name = f"cec2022.f{function}"
+    minimum = (300, 400, 600, 800, 900, 1800, 2000, 2200, 2300, 2400, 2600, 2700)[function - 1]
+    for dimension in registry().problems.find(name).spec.dimensions:
+        made = instances(cec2022(function), dimension, [1, 2])
+        assert made.optimum_value.tolist() == [minimum, minimum]
+        assert made.evaluate(np.arange(2), made.optimum_x).tolist() == [minimum, minimum]
+        steps = np.random.default_rng(0).normal(size=(2000, dimension))
+        x = (made.optimum_x[0] + steps * np.logspace(-6, 2, 2000)[:, None]).clip(-100, 100)
+        assert made.evaluate(np.zeros(2000, int), x).min() >= minimum
+
+
+@pytest.mark.parametrize(
+    ("function", "official"),
+    [(1, 15908044999.492702), (6, 9850054875.054192), (12, 4978.88844252468)],
+)
+def test_cec2022_at_the_origin_equals_the_organizers_code(function, official):
+    value = instances(cec2022(function), 10, [1]).function(0)(np.zeros(10))
+    assert value == pytest.approx(official, rel=1e-12)
+
+
+@pytest.mark.parametrize(("name", "dimension"), [("cec2022.f6", 2), ("bbob.f1", 1)])
+def test_a_dimension_that_a_function_lacks_is_refused(name, dimension, runs_of):
+    with pytest.raises(optarena.InputError, match="lacks"):
+        runs_of("random-search", {"name": name, "dimension": dimension})

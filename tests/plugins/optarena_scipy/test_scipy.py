@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from scipy import optimize
+
+import optarena
+from optarena.registry import registry
+from optarena_scipy.local import METHODS
+
+X0 = np.array([-1.2, 1.0, 0.5])
+
+
+def recorder():
+    points = []
+
+    def rosenbrock(x):
+        points.append(x.copy())
+        return optimize.rosen(x)
+
+    return points, rosenbrock
+
+
+def test_every_method_of_minimize_is_listed():
+    listed = {offer.spec.name.casefold() for offer in registry().optimizers.offers("scipy.*")}
+    assert {f"scipy.{method}" for method in optimize._minimize.MINIMIZE_METHODS} <= listed
+
+
+@pytest.mark.parametrize("method", ["BFGS", "L-BFGS-B", "CG", "TNC", "SLSQP"])
+def test_points_are_those_of_scipy_with_the_exact_gradient(method):
+    ours, function = recorder()
+    optarena.minimize(function, X0, None, f"scipy.{method}", 20, gradient=optimize.rosen_der)
+    theirs, function = recorder()
+    optimize.minimize(lambda x: (function(x), optimize.rosen_der(x)), X0, jac=True, method=method)
+    np.testing.assert_array_equal(ours, theirs[:20])
+
+
+@pytest.mark.parametrize("name", [*METHODS, "differential_evolution", "basinhopping", "shgo"])
+def test_default_tolerances_reach_the_last_target_despite_an_offset(name):
+    scales = np.array([1.0, 30.0])
+    result = optarena.minimize(
+        lambda x: 1000 + scales @ (x - 1.3) ** 2,
+        [-3, 4],
+        (-5, 5),
+        f"scipy.{name}",
+        300 if name in ("shgo", "basinhopping") else 2000,
+        gradient=lambda x: 2 * scales * (x - 1.3),
+    )
+    assert result.fun - 1000 < 1e-8
+
+
+@pytest.mark.parametrize("method", ["Newton-CG", "trust-ncg", "trust-krylov", "trust-exact"])
+def test_newton_methods_solve_rosenbrock_on_differences_of_gradients(method):
+    name = f"scipy.{method}"
+    assert optarena.minimize(optimize.rosen, X0, None, name, gradient=optimize.rosen_der).fun < 1e-10
+
+
+@pytest.mark.parametrize("method", ["Nelder-Mead", "COBYLA", "COBYQA"])
+def test_first_step_scales_with_the_box(method):
+    points, function = recorder()
+    optarena.minimize(function, [0, 0], (-100, 100), f"scipy.{method}", 2)
+    assert np.abs(points[1]).max() == 40
+
+
+def test_bfgs_does_not_stall_where_its_steps_leave_the_bounds(runs_of):
+    ellipsoid = runs_of("scipy.BFGS", {"name": "bbob.f2", "dimension": 2}, runs=12, budget=400)
+    assert (ellipsoid.regret < 1e-4).all()
+    corner = runs_of("scipy.BFGS", {"name": "bbob.f5", "dimension": 3}, runs=6, budget=400)
+    assert (corner.regret == 0).all()
+
+
+def test_iterates_are_announced(runs_of):
+    problem = {"name": lambda x: (x[0] - 9) ** 2, "bounds": [[0, 1]], "outside": "fail"}
+    assert set(runs_of("scipy.BFGS", problem).status) == {"diverged"}
+    assert set(runs_of("scipy.L-BFGS-B", problem).status) == {"completed"}
+
+
+def test_options_reach_scipy():
+    points, function = recorder()
+    name, options = "scipy.BFGS", {"maxiter": 3}
+    optarena.minimize(function, X0, None, name, gradient=optimize.rosen_der, options=options)
+    direct = optimize.minimize(optimize.rosen, X0, jac=optimize.rosen_der, options=options)
+    assert len(points) == direct.nfev
