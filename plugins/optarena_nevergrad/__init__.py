@@ -1,5 +1,6 @@
 """Every optimizer in Nevergrad's registry, and its configurable families."""
 
+import csv
 from pathlib import Path
 
 from optarena import Needs, OptimizerSpec, hookimpl
@@ -20,12 +21,9 @@ INSTALL = {
     "fcmaes": "pip install fcmaes",
     "nlopt": install_command("nlopt"),
 }
-REFUSALS = {
-    **dict.fromkeys(("PymooBIPOP", "PymooCMAES", "PymooNSGA2"), "needs pymoo.factory, which pymoo has removed"),
-    "SMAC3": "writes files, and evaluates from a thread that cannot be stopped",
-    "pysot": "evaluates from threads of its own, which cannot be stopped",
-    "VoxelizeMetaModelOnePlusOne": "trains for 7 s by the clock, so its runs do not repeat",
-}
+_, *_TABLE = csv.reader(Path(__file__).with_name("names.csv").read_text().splitlines())
+"""The names come from a table, because importing Nevergrad takes a second."""
+REFUSALS = {name: refusal for name, *_, refusal in _TABLE if refusal}
 _NEEDS = {"": Needs()} | {m: Needs(modules=(m,), install=how) for m, how in INSTALL.items()}
 
 
@@ -37,8 +35,7 @@ def _summary(name: str, family: str) -> str:
 
 @hookimpl
 def optarena_optimizers() -> list[OptimizerSpec]:
-    """The names come from a table, because importing Nevergrad takes a second."""
-    _, *lines = Path(__file__).with_name("names.csv").read_text().splitlines()
+    """The registered names, and the families."""
     return [
         OptimizerSpec(
             name=f"nevergrad.{name}",
@@ -47,8 +44,8 @@ def optarena_optimizers() -> list[OptimizerSpec]:
             summary=_summary(name, family),
             citation="Rapin and Teytaud (2018), Nevergrad: a gradient-free optimization platform",
             needs=_NEEDS[module],
-            refusal=REFUSALS.get(name, ""),
+            refusal=refusal,
             cost=int(microseconds) * 1e-6,
         )
-        for name, family, module, microseconds in (line.split(",") for line in lines)
+        for name, family, module, microseconds, refusal in _TABLE
     ]

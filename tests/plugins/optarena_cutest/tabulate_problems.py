@@ -13,6 +13,7 @@ from optarena_cutest.problem import Cutest
 LARGEST = 200
 SLOW_TO_BUILD = ("DIAMON", "DMN")
 REACHED = 1e-14
+PROBES = np.array([-3.0, 0.0, 0.5, 7.0])
 
 
 def names():
@@ -37,8 +38,8 @@ def is_sum_of_squares(name):
         if kind in (None, "TRIVIAL"):
             return False
         with np.errstate(all="ignore"):
-            values = [getattr(native, kind)(native, 1, t, group) for t in (-3.0, 0.0, 0.5, 7.0)]
-        if values != [9.0, 0.0, 0.25, 49.0]:
+            values = [getattr(native, kind)(native, 1, t, group) for t in PROBES]
+        if values != list(PROBES**2):
             return False
     return all(scale is None or scale > 0 for scale in getattr(native, "gscale", ()))
 
@@ -77,4 +78,6 @@ def row(name):
 
 
 if __name__ == "__main__":
-    print("name,dimension,kind,minimum,microseconds", *map(row, names()), sep="\n")
+    print("name,dimension,kind,minimum,microseconds")
+    for name in names():
+        print(row(name), flush=True)
