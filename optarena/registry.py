@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -60,6 +61,14 @@ def matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
 
 
+def closest(name: str, names: Collection[str], otherwise: str) -> str:
+    """The remedy for an unknown name. Most often it lacks its family, as `CMA` does."""
+    members = [known for known in names if known.casefold().partition(".")[2] == name.casefold()]
+    if members:
+        return f"did you mean {' or '.join(map(repr, members))}?"
+    return suggestion(name, names, otherwise)
+
+
 @dataclass
 class Catalog(Generic[S]):
     """Every offer of one kind, by name."""
@@ -89,7 +98,7 @@ class Catalog(Generic[S]):
             [name] if name in self.claims else [n for n in self.claims if n.casefold() == folded]
         )
         if not names:
-            remedy = suggestion(name, self.claims, f"see `optarena list-{self.kind}s`")
+            remedy = closest(name, self.claims, f"see `optarena list-{self.kind}s`")
             disabled = "".join(f"; the plugin {p} is disabled" for p in self.plugins if p.error)
             why = " (`optarena plugins` says why)" if disabled else ""
             raise InputError(f"{name!r} is not a known {self.kind}; {remedy}{disabled}{why}")
@@ -139,11 +148,13 @@ def _collect(caller: pluggy.HookCaller, kind: type[S]) -> list[S]:
 
 
 def _check_hooks(module: object, manager: pluggy.PluginManager) -> None:
-    """Refuse the two slips that would otherwise leave a plugin silently empty."""
+    """Refuse the slips that would otherwise leave a plugin silently empty."""
     for name in dir(module):
         if manager.parse_hookimpl_opts(module, name) is None and name in _HOOKS:
             raise TypeError(f"{name} is not marked as a hook; put @optarena.hookimpl above it")
-    for caller in manager.get_hookcallers(module) or ():
+    if not (callers := manager.get_hookcallers(module)):
+        raise TypeError(f"it has no hooks; mark one of {', '.join(_HOOKS)} with @optarena.hookimpl")
+    for caller in callers:
         if caller.name not in _HOOKS:
             raise NameError(f"{caller.name} is not a hook; {suggestion(caller.name, _HOOKS)}")
 

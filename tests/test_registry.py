@@ -78,6 +78,7 @@ def test_a_sound_plugin_is_listed_with_its_distribution_and_runs(install):
         (SOUND.replace("API = 1", "API = 2"), "plugin API 2, and this optarena has API 1"),
         (SOUND.replace("_optimizers", "_optimisers"), "did you mean 'optarena_optimizers'?"),
         (SOUND.replace("@optarena.hookimpl", ""), "optarena_optimizers is not marked as a hook"),
+        ("def optarena_optimisers(): ...", "it has no hooks"),
         (SOUND.replace("[OptimizerSpec", "[ProblemSpec"), "return a list of OptimizerSpec"),
         (SOUND.replace('name="stay"', "name=None"), "a name is None"),
         (SOUND.replace('f"{__name__}:stay"', "stay"), 'use "module:name"'),
@@ -158,3 +159,24 @@ def test_describing_a_target_that_is_not_there_gives_no_traceback(install):
     result = cli("describe", "stay")
     assert result.exit_code == 2
     assert "No module named 'nowhere'" in result.stderr
+
+
+COMMANDS = """
+import click, optarena
+
+hello = click.Command("hello", callback=lambda: print("hello"))
+
+@optarena.hookimpl
+def optarena_commands():
+    targets = {"train My-Search": "hello", "init": "hello", "lost": "missing"}
+    return [optarena.CommandSpec(name=n, target=f"guest:{t}") for n, t in targets.items()]
+"""
+
+
+def test_a_plugin_adds_commands_and_replaces_none(install):
+    install("guest", COMMANDS)
+    assert cli("train", "My-Search").stdout == cli("TRAIN", "my-search").stdout == "hello\n"
+    assert "BUNDLED_SUITE" in cli("init", "--help").stdout
+    lost = cli("lost")
+    assert lost.exit_code == 2
+    assert "cannot import guest:missing" in lost.stderr

@@ -1,19 +1,21 @@
 """`describe`."""
 
+import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 from pydantic import PydanticUserError, TypeAdapter
 
 from optarena.cli.main import warn_of_faults
-from optarena.errors import InputError, suggestion
-from optarena.options import REQUIRED, options_of
+from optarena.errors import InputError
+from optarena.options import REQUIRED, _parameters, options_of
 from optarena.plan import plain
-from optarena.registry import Offer, registry
+from optarena.registry import Offer, closest, is_pattern, registry
 from optarena.specs import ProblemSpec, Spec
-from optarena.targets import is_lock_step
+from optarena.targets import Target, is_lock_step, is_ready_made
 
 _LIMITS = {"exclusiveMinimum": ">", "minimum": ">=", "exclusiveMaximum": "<", "maximum": "<="}
 _TYPES = {"boolean": "true or false", "array": "list", "object": "mapping", "string": "text"}
@@ -86,31 +88,54 @@ def _facts(offer: Offer[Any], code: Any) -> Iterator[tuple[str, str]]:
         yield "Runs", "in lock step" if is_lock_step(code) else "one at a time"
 
 
-def _show(offer: Offer[Any]) -> None:
-    spec = offer.spec
-    code = None if spec.unavailable else offer.load()
+def _show(spec: Spec, code: Any, facts: Iterable[tuple[str, str]] = ()) -> None:
     page = click.HelpFormatter(max_width=100)
     page.write_text(f"{spec.name}: {spec.summary}" if spec.summary else spec.name)
-    with page.indentation():
-        page.write_dl([fact for fact in _facts(offer, code) if fact[1]])
-    if rows := [] if code is None else option_rows(spec, code):
+    if facts := [fact for fact in facts if fact[1]]:
+        with page.indentation():
+            page.write_dl(facts)
+    rows = [] if code is None else option_rows(spec, code)
+    options = [(f"{r.name}: {r.default}", f"{r.description} [{r.values}]".strip()) for r in rows]
+    if code is not None and any(p.kind is p.VAR_KEYWORD for p in _parameters(code, False)):
+        options.append(("...", "Passed on as keyword arguments; see the method's own docs."))
+    if options:
         with page.section("Options"):
-            page.write_dl(
-                [(f"{r.name}: {r.default}", f"{r.description} [{r.values}]".strip()) for r in rows]
-            )
+            page.write_dl(options)
     click.echo(page.getvalue(), nl=False)
+
+
+def _show_users(name: str) -> None:
+    """An optimizer or an objective: in both, the options follow the first parameter."""
+    try:
+        code = Target(name, Path.cwd()).load()
+    except (Exception, SystemExit) as error:
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise InputError(f"cannot load {name}: {kind}{error}") from error
+    if not callable(code) and not is_ready_made(code):
+        raise InputError(f"{name} is a {type(code).__name__}; name a function or class")
+    summary = (inspect.getdoc(code) or "").partition("\n")[0]
+    _show(Spec(name=name, target=name, summary=summary), code)
 
 
 @click.command()
 @click.argument("name")
 def describe(name: str) -> None:
-    """Show what the optimizer or problem NAME is, what it needs, and its options."""
+    """Show what the optimizer or problem NAME is, what it needs, and its options.
+
+    NAME may be your own, as in mine.py:climb.
+    """
+    if ":" in name:
+        _show_users(name)
+        return
     warn_of_faults()
     catalogs = registry().optimizers, registry().problems
     holders = [c for c in catalogs if name.casefold() in map(str.casefold, c.claims)]
     if not holders:
-        names = (known for catalog in catalogs for known in catalog.claims)
-        remedy = suggestion(name, names, "see `optarena list-optimizers` and `list-problems`")
+        names = [known for catalog in catalogs for known in catalog.claims]
+        lists = "see `optarena list-optimizers` and `list-problems`"
+        remedy = f"name one, or {lists}" if is_pattern(name) else closest(name, names, lists)
         raise InputError(f"{name!r} is not a known optimizer or problem; {remedy}")
     for catalog in holders:
-        _show(catalog.find(name))
+        offer = catalog.find(name)
+        code = None if offer.spec.unavailable else offer.load()
+        _show(offer.spec, code, _facts(offer, code))

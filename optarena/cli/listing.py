@@ -11,7 +11,7 @@ from optarena.cli.main import warn_of_faults
 from optarena.errors import InputError, suggestion
 from optarena.registry import Catalog, Offer, is_pattern, registry
 
-_FOLD_ABOVE = 12
+_FOLD_ABOVE = 10
 
 
 def family(name: str) -> str:

@@ -34,16 +34,20 @@ def warn_of_faults() -> None:
         click.echo(f"warning: {fault}", err=True)
 
 
+def _added_commands() -> dict[str, CommandSpec]:
+    return {offer.spec.name.casefold(): offer.spec for offer in registry().commands.offers()}
+
+
 class LazyGroup(click.Group):
     """Commands given as specs. A name of several words makes a group of its first word."""
 
     def specs(self) -> Mapping[str, CommandSpec]:
         """This group's commands, by the words that follow its own."""
-        claims = registry().commands.claims
+        start = f"{self.name} "
         return {
-            name.removeprefix(f"{self.name} "): offers[0].spec
-            for name, offers in claims.items()
-            if name.startswith(f"{self.name} ")
+            name.removeprefix(start): spec
+            for name, spec in _added_commands().items()
+            if name.startswith(start)
         }
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -52,10 +56,10 @@ class LazyGroup(click.Group):
 
     def load(self, spec: CommandSpec) -> click.Command:
         """Import a plugin's command."""
-        registry().commands.find(spec.name)
+        offer = registry().commands.find(spec.name)
         if spec.unavailable:
             raise InputError(f"{spec.name} is unavailable: {spec.unavailable}")
-        command: click.Command = Target(spec.target).load()
+        command: click.Command = offer.load()
         return command
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -77,12 +81,11 @@ class LazyGroup(click.Group):
 
 class _Main(LazyGroup):
     def specs(self) -> Mapping[str, CommandSpec]:
-        added = {name: offers[0].spec for name, offers in registry().commands.claims.items()}
         own = {
             name: CommandSpec(name=name, target=f"optarena.cli.{target}", summary=summary)
             for name, (target, summary) in _COMMANDS.items()
         }
-        return own | added | own
+        return own | _added_commands() | own  # first in the help, and never replaced
 
     def load(self, spec: CommandSpec) -> click.Command:
         return Target(spec.target).load() if spec.name in _COMMANDS else super().load(spec)

@@ -75,13 +75,16 @@ def _record_baseline(folder: Path, scratch: Path, name: str, module: str) -> Non
         "optarena.run('suite.yaml', out=sys.argv[1], jobs=0)\n"
         "main(['baseline', sys.argv[1], '--out', 'baseline.json'])"
     )
-    subprocess.run(
+    done = subprocess.run(
         [sys.executable, "-c", script, str(scratch / "results")],
         cwd=folder,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
-        stdout=subprocess.DEVNULL,
-        check=True,
+        capture_output=True,
+        text=True,
     )
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2]
+        raise InputError(f"the new package's suite does not run, so nothing is written: {cause}")
 
 
 def write_plugin(name: str, folder: Path) -> str:

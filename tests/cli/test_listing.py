@@ -60,6 +60,9 @@ def test_json_has_every_name_and_says_whether_it_is_available():
     [
         (["list-problems", "rosenbrok"], "did you mean 'rosenbrock'"),
         (["describe", "armjio"], "did you mean 'armijo'"),
+        (["describe", "cma"], "did you mean 'nevergrad.CMA'?"),
+        (["describe", "f1"], "did you mean 'bbob.f1' or 'cec2022.f1'?"),
+        (["describe", "bbob.*"], "name one, or see"),
         (["init", "quikstart"], "did you mean 'quickstart'"),
     ],
 )
@@ -75,6 +78,27 @@ def test_describe_gives_needs_defaults_and_ranges():
         assert part in text
     assert "long:" not in cli("describe", "bb1").stdout  # fixed by the spec
     assert "Dimensions 2 Shifted by default" in " ".join(cli("describe", "beale").stdout.split())
+
+
+def test_describe_says_when_options_go_to_a_library():
+    assert "Passed on" in cli("describe", "nevergrad.ParametrizedCMA").stdout
+    assert "Passed on" not in cli("describe", "adam").stdout
+
+
+def test_describe_takes_a_users_own_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("described.py").write_text('N = 1\ndef climb(run, step: float = 0.5):\n    "Goes up."')
+    Path("raises.py").write_text("1 / 0")
+    text = " ".join(cli("describe", "described.py:climb").stdout.split())
+    assert text == "described.py:climb: Goes up. Options: step: 0.5 [number]"
+    causes = {
+        "described.py:clim": "did you mean 'climb'",
+        "described.py:N": "name a function or class",
+        "raises.py:f": "ZeroDivisionError",
+    }
+    for name, cause in causes.items():
+        result = cli("describe", name)
+        assert (result.exit_code, cause in result.stderr) == (2, True), result.output
 
 
 def test_every_target_can_be_described():

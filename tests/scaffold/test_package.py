@@ -14,6 +14,8 @@ from ruamel.yaml import YAML
 from optarena.cli.main import main
 from optarena.scaffold import package
 
+RECORD_BASELINE = package._record_baseline
+
 
 @pytest.fixture(autouse=True)
 def _quick_and_apart(tmp_path, monkeypatch):
@@ -76,6 +78,15 @@ def test_only_a_new_or_empty_folder_is_written_to():
     Path("file").write_text("mine")
     assert new_plugin("fresh").exit_code == new_plugin("file").exit_code == 2
     assert Path("fresh/README.md").read_text() == Path("file").read_text() == "mine"
+
+
+def test_a_suite_that_cannot_run_is_named_and_leaves_nothing(monkeypatch):
+    failed = subprocess.CompletedProcess([], 1, "", "Traceback\nInputError: the cause\n")
+    monkeypatch.setattr(package, "_record_baseline", RECORD_BASELINE)
+    monkeypatch.setattr(package.subprocess, "run", lambda *arguments, **settings: failed)
+    result = new_plugin("mine")
+    assert (result.exit_code, list(Path().iterdir())) == (2, [])
+    assert result.stderr.endswith("nothing is written: InputError: the cause\n")
 
 
 def test_nothing_fetches_optarena_by_name():
