@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
@@ -83,7 +84,20 @@ def options_of(code: Any, fixed: Collection[str] = (), *, takes_run: bool = True
     ]
 
 
+def _like_default(option: Option, value: Any) -> Any:
+    """Text for an untyped option whose default is not: `no` would be true, and "0.5" no number."""
+    if option.annotation is Any and isinstance(value, str):
+        if option.default is None and value == "None":
+            return None
+        if isinstance(option.default, bool | int | float):
+            with suppress(ValidationError):  # the code may take a word too, such as "auto"
+                kind = bool if isinstance(option.default, bool) else type(option.default) | float
+                return TypeAdapter(kind).validate_python(value)
+    return value
+
+
 def _validate(option: Option, value: Any, folder: Path) -> Any:
+    value = _like_default(option, value)
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     try:  # inside a tuple, because pydantic takes no config for a bare model or dataclass
         adapter = TypeAdapter(tuple[option.annotation], config=config)  # type: ignore[name-defined]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import shlex
 import signal
 import threading
 import time
@@ -116,7 +117,7 @@ def _execute(
     except KeyboardInterrupt:
         for progress in shown:
             stored = f"{progress.done:,} of {_count(progress.total, 'run')} finished"
-            click.echo(f"{stored}; to go on, add --resume --out {out}", err=True)
+            click.echo(f"{stored}; to go on, add --resume --out {shlex.quote(str(out))}", err=True)
         raise
 
 

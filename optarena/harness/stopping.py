@@ -4,11 +4,12 @@
 over: it lets each handler finish, and raises again on the first line outside it.
 """
 
+import dis
 import sys
 import threading
 import weakref
-from functools import partial
-from types import FrameType
+from functools import lru_cache, partial
+from types import CodeType, FrameType
 from typing import Any, NoReturn
 
 from optarena.errors import RunEnded
@@ -23,6 +24,13 @@ class _Current(threading.local):
 
 
 _current = _Current()
+
+
+@lru_cache(64)
+def _with_lines(code: CodeType) -> set[int | None]:
+    """The lines of `with` statements. An exception raised on one would skip its `__exit__`."""
+    exits = (step for step in dis.get_instructions(code) if step.opname == "WITH_EXCEPT_START")
+    return {step.positions.lineno for step in exits if step.positions}
 
 
 class Leash:
@@ -69,7 +77,7 @@ class Leash:
             self._pull(frame)
 
     def _interrupt(self, frame: FrameType, event: str, argument: Any) -> None:
-        if event == "line" and self._frame is not None:
+        if event == "line" and self._frame and frame.f_lineno not in _with_lines(frame.f_code):
             cleaning_up = isinstance(sys.exception(), RunEnded)
             if not cleaning_up or self._refusals >= 10 * _PATIENCE:
                 raise RunEnded

@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from optarena.workload import folder_of, sides_of
 
 Key = tuple[str, str, int]
 _IMMATERIAL = ("recipe", "label", "runs", "cost")
+_CLOCK_SLACK = 2.0
+"""Seconds by which a file system's stamps may lag behind the clock."""
 
 
 class Provenance:
@@ -62,12 +65,22 @@ class Provenance:
         self.written.update(self._name(path) for path in data_files(usage.written))
         for path in data_files(usage.read):
             name = self._name(path)
-            if name in self.read or name in self.written or path in self._code:
-                continue
-            # A file that is younger than the run is its product, such as a simulator's output.
-            if os.path.isfile(path) and path.stat().st_mtime < self._started:  # noqa: PTH113
-                self.read[name] = self._digest(path)
+            if not (name in self.read or name in self.written or path in self._code):
+                with suppress(OSError):  # a scratch file may go at any moment
+                    self._note_read(name, path, usage)
         return before != (len(self.libraries), len(self.read), len(self.written))
+
+    def _note_read(self, name: str, path: Path, usage: Usage) -> None:
+        if not path.is_file():
+            return
+        # Unlike the time of modification, this one also moves when a file is renamed into place.
+        changed = path.stat().st_ctime if os.name == "posix" else path.stat().st_mtime
+        if changed < self._started:
+            self.read[name] = self._digest(path)
+        elif changed > usage.first_program - _CLOCK_SLACK:  # such as a simulator's output
+            self.written.add(name)
+        else:  # no digest equals this, as it is not known which version the runs read
+            self.read[name] = "changed during the run"
 
     def record(self, manifest: dict[str, Any]) -> dict[str, Any]:
         """A manifest with all this in it. Fingerprints are in the order of the suite's lists."""

@@ -30,6 +30,11 @@ _LOOKALIKES = {
     "\u2212": "a typographic minus sign; type a plain -",
     **dict.fromkeys("\u2018\u2019\u201c\u201d", 'a curly quote; type a plain "'),
 }
+_FORBIDDEN = {
+    "\t": "a tab, which YAML forbids; use spaces",
+    "```": "a Markdown code fence; delete it",
+    **_LOOKALIKES,
+}
 _NO_COMMAS = "write a number with a decimal point and no commas, and a list as [1, 2]"
 
 
@@ -91,6 +96,8 @@ def _check_scalar(key: str, node: ScalarNode) -> None:
         raise _fault(node, f"{key} has {dotted[0]}, which is ambiguous; write digits alone")
     elif node.style:
         return
+    elif ":" in text and (not key or text.startswith("name:")):
+        raise _fault(node, f"{text!r} has no space after its colon; add one")
     elif key != "instances" and _COMMA_NUMBER.fullmatch(text):
         raise _fault(node, f"{text} has a decimal comma or a separator; {_NO_COMMAS}")
     elif cause := _LOOKALIKES.get(text[:1]) or (not key and _LOOKALIKES.get(text[-1:])):
@@ -116,11 +123,12 @@ def _explain(error: MarkedYAMLError, data: bytes) -> str:
     lines = data.decode(errors="replace").splitlines()
     for number in (line, line - 1):
         text = "".join(lines[number : number + 1]).partition("#")[0]
-        for character, cause in {"\t": "a tab, which YAML forbids; use spaces", **_LOOKALIKES}.items():
+        for character, cause in _FORBIDDEN.items():
             if character in text:
                 return f"{number + 1}: this line has {cause}"
     context = f"{error.context}: " if error.context else ""
-    return f"{line + 1}: {context}{error.problem}; fix the YAML"
+    remedy = "check the indentation and brackets, and quote text that starts with * or holds `: `"
+    return f"{line + 1}: {context}{error.problem}; {remedy}"
 
 
 def _read(file: Path) -> bytes:

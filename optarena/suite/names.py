@@ -6,6 +6,7 @@ from typing import Any, Generic
 from optarena.errors import suggestion
 from optarena.registry import Catalog, S, is_pattern
 from optarena.suite.source import Place, Source
+from optarena.suite.values import same_spelling
 from optarena.targets import Target
 
 
@@ -39,9 +40,13 @@ def user_target(source: Source, place: Place, name: Any) -> Target:
 
 def look_up(source: Source, place: Place, name: Any, catalog: Catalog[S]) -> list[Named[S]]:
     """Everything that a name or glob refers to."""
+    if name is None:
+        raise source.error(place, f"is empty; see `optarena list-{catalog.kind}s`")
+    if isinstance(name, str) and name.endswith(".py"):
+        raise source.error(place, f'is {name!r}; add the function or class, as in "{name}:name"')
     if not isinstance(name, str) or ":" in name:
         target = user_target(source, place, name)
-        return [Named(target.text, target)]
+        return [Named(same_spelling(target.text), target)]
     name = name.strip()
     pattern = is_pattern(name) and name not in catalog.claims
     names = dict.fromkeys(offer.spec.name for offer in catalog.offers(name)) if pattern else [name]

@@ -54,6 +54,8 @@ def _check_shape(code: Any, recipe: Recipe, lock_step: bool) -> None:
         raise InputError("it has no `minimize(run)` or `minimize_batch(batch)`; add one")
     if inspect.isfunction(code) and not inspect.signature(code).parameters:
         raise InputError("it takes no arguments; give it a first parameter `run`")
+    if inspect.isgeneratorfunction(code) or inspect.iscoroutinefunction(code):
+        raise InputError("a call would not start it; remove `yield` or `async`")
 
 
 @dataclass(frozen=True)

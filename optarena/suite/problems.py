@@ -125,7 +125,7 @@ class ProblemItem:
             reach = np.maximum(1.0, np.abs(x0))
             low = np.where(np.isfinite(low), low, x0 - reach)
             high = np.where(np.isfinite(high), high, x0 + reach)
-        if not np.isfinite([low, high]).all():
+        if not np.abs([low, high]).max() < 1e300:  # so that the width is finite too
             raise self._error(
                 "bounds", "is missing or infinite; give finite `bounds`, `start` or `x0`"
             )

@@ -11,6 +11,8 @@ from optarena.suite.problems import ProblemItem
 from optarena.suite.schema import MAX_RUNS, SuiteModel, validate
 from optarena.suite.source import Source, SuiteLike, read_source
 
+MAX_CELLS = 10**6
+
 
 def _cases(source: Source, suite: SuiteModel) -> list[Case]:
     cases: dict[tuple[str, int], Case] = {}
@@ -41,10 +43,12 @@ def _cells(source: Source, suite: SuiteModel, cases: list[Case]) -> list[Cell]:
     runs = 0
     for index, model in enumerate(suite.optimizers):
         item = OptimizerItem(source, model, ("optimizers", index))
-        chosen = _chosen(item, cases)
-        for entry, spec in item.entries():
-            if (runs := runs + sum(case.runs for case in chosen)) > MAX_RUNS:
-                raise source.error(item.place, f"takes the suite past {MAX_RUNS:,} runs; split it")
+        chosen, entries = _chosen(item, cases), list(item.entries())
+        runs += len(entries) * sum(case.runs for case in chosen)
+        if runs > MAX_RUNS or len(cells) + len(entries) * len(chosen) > MAX_CELLS:
+            limit = f"{MAX_RUNS:,} runs" if runs > MAX_RUNS else f"{MAX_CELLS:,} cells"
+            raise source.error(item.place, f"takes the suite past {limit}; split it")
+        for entry, spec in entries:
             for case in chosen:
                 cell = Cell(entry, case, skip_reason(spec, case))
                 if cells.setdefault(cell.key, cell) is not cell:

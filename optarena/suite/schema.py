@@ -34,6 +34,10 @@ Folded = BeforeValidator(lambda value: value.casefold() if isinstance(value, str
 Label = Annotated[Text, Field(min_length=1)]
 
 
+def _torch_in_any_case(value: Any) -> Any:
+    return "torch" if isinstance(value, str) and value.casefold() == "torch" else value
+
+
 class _Model(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -110,7 +114,7 @@ class ProblemModel(_EntryModel):
     runs: Runs | None = None
     success: SuccessModel = SuccessModel.model_construct()
     stop_at_success: bool | None = None
-    gradient: Any = None
+    gradient: Annotated[Any, BeforeValidator(_torch_in_any_case)] = None
     vectorized: bool = False
     optimum_value: Number | None = None
     optimum_x: Point = None
@@ -152,25 +156,34 @@ _MODELS: dict[str, type[_Model]] = {
 def validate(source: Source) -> SuiteModel:
     """Check a suite's keys and values, and report the first fault with its place."""
     if not isinstance(source.data, dict):
-        raise source.error((), "must be a mapping with the keys `optimizers` and `problems`")
+        fault = "is empty" if source.data is None else "is not a mapping of keys to values"
+        raise source.error((), f"{fault}; give it the keys `optimizers` and `problems`")
     # A key such as `defaults: &d {...}` is only a place for anchors, unless it looks misspelt.
-    shelves = {k for k in source.anchored if not get_close_matches(k.casefold(), SuiteModel.model_fields, cutoff=0.7)}
+    shelves = {
+        k
+        for k in source.anchored
+        if not get_close_matches(k.casefold(), SuiteModel.model_fields, cutoff=0.7)
+    }
     try:
         return SuiteModel.model_validate({k: v for k, v in source.data.items() if k not in shelves})
     except ValidationError as errors:
-        # A misspelt key comes first, because it explains a missing one.
-        error = min(errors.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        faults = errors.errors()
+    # A misspelt key comes first, because it explains a missing one.
+    error = min(faults, key=lambda e: e["type"] != "extra_forbidden")
     place = error["loc"]
     if error["type"] == "missing":
         raise source.error(place, "is missing; add it")
     if error["type"] == "too_short":
         raise source.error(place, "is empty; give at least one")
     if error["type"] in ("model_type", "dict_type"):
-        raise source.error(place, f"is {error['input']!r}; use a mapping such as {{key: value}}")
+        example = "{regret: 1e-6}" if place[-1] == "success" else "{key: value}"
+        raise source.error(place, f"is {error['input']!r}; use a mapping such as {example}")
     if error["type"] != "extra_forbidden":
         raise source.error(place, complaint(error))
     model = next((_MODELS[s] for s in reversed(place[:-1]) if isinstance(s, str)), SuiteModel)
     keys = ", ".join(model.model_fields)
     under = ", or put it under `options`" if issubclass(model, _EntryModel) else ""
     remedy = suggestion(str(place[-1]), model.model_fields, f"use one of {keys}{under}")
+    if any(e["type"] == "missing" and e["loc"] == (*place[:-1], "name") for e in faults):
+        remedy = suggestion(str(place[-1]), ["name"], f"write `name: {place[-1]}` for a name")
     raise source.error(place, f"is not a known key; {remedy}")

@@ -2,6 +2,7 @@
 
 import os
 import reprlib
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,13 @@ from optarena.usercode import sources
 
 SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Place: TypeAlias = tuple[str | int, ...]
+
+
+def _users_line(error: BaseException) -> str:
+    """The last line of the user's own code that an exception passed through."""
+    files = {str(module.path) for module in sources.snapshot().values()}
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in files]
+    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,8 @@ class Source:
         except InputError as error:
             raise self.error(place, f"is refused: {error}") from error
         except (Exception, SystemExit) as error:
-            raise self.error(place, f"cannot be used: {type(error).__name__}: {error}") from error
+            cause = f"{type(error).__name__}: {error}{_users_line(error)}"
+            raise self.error(place, f"cannot be used: {cause}") from error
 
 
 def read_source(suite: SuiteLike) -> Source:

@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -80,7 +81,9 @@ def _per_dimension(value: Any, least: int) -> PerDimension:
     try:
         coefficients = _coefficients(value)
     except (ValueError, SyntaxError, OverflowError):
-        raise ValueError("use a whole number, or a formula in D such as 100*D or 50*(D+1)") from None
+        raise ValueError(
+            "use a whole number, or a formula in D such as 100*D or 50*(D+1)"
+        ) from None
     if not least <= sum(coefficients) <= MAX_COUNT:
         raise ValueError(f"use a value from {least} to {MAX_COUNT:.0e}")
     return PerDimension(tuple(map(int, coefficients)))
@@ -136,7 +139,14 @@ def _point(value: Any) -> Floats:
     return point
 
 
+def same_spelling(text: str) -> str:
+    """Text that looks alike is alike, however its accents and spaces are stored."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
 def _text(value: Any) -> Any:
+    if isinstance(value, str):
+        return same_spelling(value)
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 

@@ -18,6 +18,7 @@ import optarena
 _SCORING_CODE = ("harness", "compiled.py", "plan.py", "protocols.py", "user_function.py")
 _IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 _RECORDED = re.compile(r"\n(\w+)(?:/|\.py,|\.[\w.-]*(?:so|pyd),)")
+_HASHED = re.compile(r"^(?![^/]*\.dist-info/|\.\./).*,sha256=.*", re.MULTILINE)
 _VERSION = re.compile(r"^Version: *(\S+)", re.MULTILINE)
 
 
@@ -118,11 +119,20 @@ def _field(distribution: metadata.Distribution, pattern: re.Pattern[str]) -> str
 
 
 def installed_version(name: str) -> str:
-    """A distribution's version, or an empty string if it is not installed."""
+    """A distribution's version, or an empty string if it is not installed.
+
+    One that was installed from a folder or a repository can change at the same version, so a digest
+    of its files is added.
+    """
     try:
-        return _field(metadata.distribution(name), _VERSION)
+        distribution = metadata.distribution(name)
     except metadata.PackageNotFoundError:
         return ""
+    version, origin = _field(distribution, _VERSION), distribution.read_text("direct_url.json")
+    if name == "optarena" or not origin or '"editable"' in origin:
+        return version
+    files = sorted(_HASHED.findall(distribution.read_text("RECORD") or ""))
+    return f"{version} (files {hashlib.sha256(''.join(files).encode()).hexdigest()[:8]})"
 
 
 def installations() -> tuple[tuple[str, int], ...]:

@@ -1,7 +1,10 @@
 """Notes which files a user's code opens, so that `--resume` can tell when its data has changed."""
 
+import math
 import os
+import re
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,7 +16,7 @@ from typing import Any
 from optarena.usercode.installed import is_installed, is_ours
 
 _WRITING = os.O_WRONLY | os.O_RDWR
-_SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
+_SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/bin/", "/usr/bin/", "/usr/lib/", "/usr/share/")
 
 
 @dataclass
@@ -23,6 +26,8 @@ class Usage:
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
     modules: frozenset[str] = frozenset()
+    first_program: float = math.inf
+    """When the code first started another program, whose writing cannot be seen."""
 
 
 class _Recorder:
@@ -36,11 +41,33 @@ class _Recorder:
 _recorder = _Recorder()
 
 
+def _absolute(names: Iterable[Any], folder: Any = None) -> Iterator[str]:
+    for name in names:
+        if isinstance(name, str | bytes | os.PathLike):
+            yield os.path.abspath(Path(os.fsdecode(folder or ""), os.fsdecode(name)))  # noqa: PTH100
+
+
+def _note_program(command: Any, folder: Any = None) -> None:
+    """A program counts as reading each file that its command line names."""
+    usage = _recorder.usage
+    usage.first_program = min(usage.first_program, time.time())
+    parts = [str(part) for part in (command if isinstance(command, list) else [command])]
+    words = [*parts, *re.split(r"""[\s=<>|;&'"]+""", " ".join(parts))]
+    usage.read.update(filter(os.path.isfile, _absolute(words, folder)))
+
+
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and _recorder.depth and isinstance(arguments[0], str | bytes | os.PathLike):
+    if not _recorder.depth:
+        return
+    if event == "open":
         usage = _recorder.usage
-        paths = usage.written if arguments[2] & _WRITING else usage.read
-        paths.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100
+        (usage.written if arguments[2] & _WRITING else usage.read).update(_absolute(arguments[:1]))
+    elif event == "ctypes.dlopen":
+        _recorder.usage.read.update(_absolute(arguments))
+    elif event == "subprocess.Popen":
+        _note_program(*arguments[1:3])
+    elif event == "os.system":
+        _note_program(os.fsdecode(arguments[0]))
 
 
 @contextmanager

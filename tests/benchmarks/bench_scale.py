@@ -86,7 +86,13 @@ def two_workers(seed):
         "seed": seed,
         "runs": 40,
         "budget": 1_000,
-        "optimizers": ["adam", "bfgs", "random-search", "scipy.Nelder-Mead", "nevergrad.OnePlusOne"],
+        "optimizers": [
+            "adam",
+            "bfgs",
+            "random-search",
+            "scipy.Nelder-Mead",
+            "nevergrad.OnePlusOne",
+        ],
         "problems": [{"name": "rosenbrock", "dimension": 5}, "ackley"],
     }
     seconds = []

@@ -44,7 +44,9 @@ def project(tmp_path, monkeypatch):
 def run(*arguments, suite=SUITE, status=0):
     Path("suite.yaml").write_text(suite)
     jobs = () if {"--jobs", "--scheduler"} & {*arguments} else ("--jobs", "0")
-    result = CliRunner().invoke(main, ["run", "suite.yaml", *jobs, *arguments], catch_exceptions=False)
+    result = CliRunner().invoke(
+        main, ["run", "suite.yaml", *jobs, *arguments], catch_exceptions=False
+    )
     assert result.exit_code == status, result.output
     assert "Traceback (" not in result.output
     return result.output
@@ -126,7 +128,9 @@ def test_a_terminal_gets_a_bar_with_the_time_left_and_no_chatter():
     ours, theirs = pty.openpty()
     line = [sys.executable, "-m", "optarena", "run", "suite.yaml", "--out", "out", "--jobs", "1"]
     shown = b""
-    with subprocess.Popen(line, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+    with subprocess.Popen(
+        line, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ) as process:
         os.close(theirs)
         with suppress(OSError):
             while chunk := os.read(ours, 4096):

@@ -77,7 +77,10 @@ def test_the_timeout_counts_only_a_runs_own_time(project, jobs):
             {"name": "slow_start.py:imports", "only": "one"},
             {"name": "unruly.py:search_together", "options": {"pause": 0.1}, "only": "beale"},
         ],
-        "problems": [BOWL | {"label": "one", "runs": 1, "x0": [9, 1]}, {"name": "beale", "runs": 12}],
+        "problems": [
+            BOWL | {"label": "one", "runs": 1, "x0": [9, 1]},
+            {"name": "beale", "runs": 12},
+        ],
     }
     assert set(optarena.run(suite, jobs=jobs).runs.status) == {"completed"}
 
@@ -98,7 +101,9 @@ def test_python_code_is_timed_out_in_the_calling_process_too(sound):
 
 def test_an_instance_that_cannot_be_made_costs_its_own_run(project):
     problem = {"name": "unruly.py:Flawed", "dimension": 2}
-    rows = optarena.run(SUITE | {"optimizers": "unruly.py:search", "problems": problem}, jobs=0).runs
+    rows = optarena.run(
+        SUITE | {"optimizers": "unruly.py:search", "problems": problem}, jobs=0
+    ).runs
     assert list(rows.run[rows.status != "completed"]) == [2]
     assert "no third instance" in rows.message[2]
 

@@ -46,6 +46,13 @@ def swallows_under_a_lock(run):
                 ask(run)
 
 
+def takes_a_lock_for_each_try(run):
+    while True:
+        assert not LOCK.locked()
+        with LOCK, contextlib.suppress(BaseException):
+            ask(run)
+
+
 def retries_in_its_handler(run):
     try:
         polite(run)
@@ -63,6 +70,7 @@ def swallows_in_lock_step(batch):
         swallows,
         swallows_twice_and_keeps_the_errors,
         swallows_under_a_lock,
+        takes_a_lock_for_each_try,
         retries_in_its_handler,
         swallows_in_lock_step,
     ],

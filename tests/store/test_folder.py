@@ -35,7 +35,7 @@ def test_pandas_opens_it_and_the_manifest_says_how_it_was_made():
     manifest = json.loads(Path("out/manifest.json").read_text())
     assert (manifest["format_version"], manifest["complete"]) == (1, True)
     assert manifest["suite"]["source"] == SUITE
-    assert manifest["packages"]["pandas"] == pd.__version__
+    assert manifest["packages"]["pandas"].startswith(pd.__version__)
 
 
 def test_without_out_nothing_is_written():
@@ -58,7 +58,9 @@ def test_earlier_results_are_refused_untouched():
 def test_a_folder_of_other_things_is_refused_untouched(name, resume):
     Path("out").mkdir()
     Path("out", name).write_text("{}")
-    with pytest.raises(optarena.InputError, match="not a results folder" if resume else "not empty"):
+    with pytest.raises(
+        optarena.InputError, match="not a results folder" if resume else "not empty"
+    ):
         run(resume=resume)
     assert [path.name for path in Path("out").iterdir()] == [name]
     assert Path("out", name).read_text() == "{}"

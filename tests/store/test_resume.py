@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 import optarena
@@ -187,6 +188,17 @@ def test_another_version_of_a_library_that_a_run_imported(library, first):
     assert optarena.load("out").manifest["packages"]["gears"] == "1.1"
 
 
+def test_a_library_installed_again_from_a_folder_at_the_same_version(library, first):
+    (library / "direct_url.json").write_text('{"dir_info": {}, "url": "file:///gears"}')
+    (library / "RECORD").write_text("gears.py,sha256=old,0\n../../bin/gears,sha256=here,0\n")
+    edit("late.py", "FACTOR", "import gears\nFACTOR")
+    resume(first)
+    edit(library / "RECORD", "here", "elsewhere")
+    assert resume(optarena.load("out").runs).empty
+    edit(library / "RECORD", "old", "new")
+    assert cells(resume(optarena.load("out").runs)) == ALL
+
+
 def test_another_version_of_python_or_optarena(first, monkeypatch):
     manifest = json.loads(Path("out/manifest.json").read_text())
     manifest["platform"]["python"] = "3.0.0"
@@ -241,13 +253,26 @@ def test_data_that_changes_during_the_run_is_never_trusted(first):
     assert having("bowl") <= cells(resume(optarena.run("suite.yaml", "out", jobs=0).runs))
 
 
-def test_a_program_that_the_runs_start_counts_and_its_output_does_not(first):
+@pytest.mark.parametrize(
+    "start", ["subprocess.run(['sh', 'model.sh'])", "os.system('sh<model.sh')"]
+)
+def test_a_program_that_the_runs_start_counts_and_its_output_does_not(first, start):
     Path("model.sh").write_text("echo 1 > value.txt")
-    call = "    subprocess.run(['sh', 'model.sh'])\n    return float(open('value.txt').read())"
-    Path("bowl.py").write_text(f"import subprocess\ndef bowl(x):\n{call}")
+    call = f"    {start}\n    return float(open('value.txt').read())"
+    Path("bowl.py").write_text(f"import os, subprocess\ndef bowl(x):\n{call}")
     edit("suite.yaml", "budget: 20", "budget: 1")
     resume(first)
     Path("value.txt").write_text("left over")
     assert resume(optarena.load("out").runs).empty
     edit("model.sh", "1", "2")
+    assert having("bowl") <= cells(resume(optarena.load("out").runs))
+
+
+def test_a_library_loaded_with_ctypes_counts(first):
+    shutil.copy(psutil._psplatform.cext.__file__, "model.so")
+    edit("bowl.py", "def bowl", "import ctypes\nctypes.CDLL('./model.so')\ndef bowl")
+    resume(first)
+    assert resume(optarena.load("out").runs).empty
+    with Path("model.so").open("ab") as file:
+        file.write(b"rebuilt")
     assert having("bowl") <= cells(resume(optarena.load("out").runs))

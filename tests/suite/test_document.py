@@ -61,10 +61,18 @@ def test_a_label_stays_as_typed(plan_of, label):
     assert plan_of(text)["optimizers"][0]["label"] == label
 
 
+def test_labels_that_look_alike_are_one_label(plan_of):
+    text = "optimizers: {name: adam, only: e\u0301te\u0301 1}\n"
+    plan = plan_of(text + "problems: {name: beale, label: \u00e9t\u00e9\u00a01}")
+    assert plan["problems"][0]["label"] == "\u00e9t\u00e9 1"
+
+
 def test_tight_commas_between_whole_numbers_are_lists(plan_of):
     problem = "{name: sphere, dimension: [2,3, 4], bounds: [-5,5], instances: [1,2, 3]}"
     cases = plan_of(f"optimizers: adam\nproblems: {problem}")["problems"]
-    assert [(c["upper"], c["instances"]) for c in cases] == [([5] * d, [1, 2, 3]) for d in (2, 3, 4)]
+    assert [(c["upper"], c["instances"]) for c in cases] == [
+        ([5] * d, [1, 2, 3]) for d in (2, 3, 4)
+    ]
 
 
 def test_accents_and_spaces_in_paths_from_another_folder(tmp_path, monkeypatch):
@@ -86,6 +94,8 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
     ("old", "new", "cause"),
     [
         ("  - {name: adam", "\t- {name: adam", ":5: this line has a tab"),
+        ("name: trial", "```yaml\nname: trial", ":1: this line has a Markdown code fence"),
+        (CLEAN, "# nothing yet", "the suite is empty"),
         ("runs: 3", "runs:\u00a03", "no-break space"),
         ("name: adam", "name: adam, restart: \u201cno\u201d", "curly quote"),
         ("0.5", "\u22120.5", "minus sign"),

@@ -18,6 +18,12 @@ def loss(x, offset: float = 0.0):
 def climb(run: optarena.Run, step: float = 0.1):
     run.evaluate(run.x0 * step)
 
+def yields(run):
+    yield run.x0
+
+def untyped(run, step=0.1, greedy=True, tries=3, mode=0, model=None, word="a"):
+    pass
+
 class Bowl:
     def domain(self, dimension):
         return optarena.Domain(-1, 1)
@@ -86,6 +92,21 @@ def test_a_users_file_gives_optimizers_functions_and_problems(write):
     assert list(optarena.run(suite, jobs=0).runs.best_value) == [11, 0.5]
 
 
+def test_text_for_an_untyped_option_takes_the_type_of_its_default(write):
+    options = '{step: "0.5", greedy: no, tries: "4", mode: auto, model: None, word: "7"}'
+    suite = write(f"problems: beale\noptimizers: {{name: mine.py:untyped, options: {options}}}")
+    read = plan_suite(suite).cells[0].entry.recipe.options
+    assert repr([*read.values()]) == "[0.5, False, 4, 'auto', None, '7']"
+
+
+@pytest.mark.parametrize(("runs", "limit"), [(1, "1,000,000 cells"), (101, "100,000,000 runs")])
+def test_a_plan_that_is_too_large_is_refused(runs, limit):
+    entry = {"name": lambda run, n: None, "grid": {"n": range(5001)}}
+    problem = {"name": "sphere", "dimension": range(2, 202)}
+    with pytest.raises(optarena.InputError, match=f"past {limit}"):
+        plan_suite({"runs": runs, "optimizers": entry, "problems": problem})
+
+
 @pytest.mark.parametrize(
     ("optimizer", "problem", "more", "line", "fragments"),
     [
@@ -118,6 +139,15 @@ def test_a_users_file_gives_optimizers_functions_and_problems(write):
         ("adam", "{name: sphere, optimum_value: 1}", "", 4, ["your own functions"]),
         ("mien.py:climb", "beale", "", 2, ["mien.py", "did you mean 'mine.py'"]),
         ("mine.py:clim", "beale", "", 2, ["'clim'", "did you mean 'climb'"]),
+        ("mine.py", "beale", "", 2, ["add the function", "mine.py:name"]),
+        ("mine.py:yields", "beale", "", 2, ["remove `yield`"]),
+        ("", "beale", "", 2, ["optimizers[0].name is empty"]),
+        ("name:adam", "beale", "", 2, ["'name:adam' has no space after its colon"]),
+        ("adam", "{name: ackley, dimension:5}", "", 4, ["no space after its colon"]),
+        ("adam", "ackley: {dimension: 5}", "", 4, ["write `name: ackley`"]),
+        ("adam", "nme: ackley", "", 4, ["did you mean 'name'"]),
+        ("adam", "beale", "success: 1e-3", 5, ["is 0.001", "{regret: 1e-6}"]),
+        ("adam", "{name: ackley, bounds: [-1e308, 1e308]}", "", 4, ["give finite"]),
         ("no_such_module:f", "beale", "", 2, ["no_such_module"]),
         ("mine.py:Bowl", "beale", "", 2, ["no `minimize(run)`"]),
         ("adam", "mine.py:loss", "", 4, ["dimension is missing"]),
