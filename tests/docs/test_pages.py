@@ -16,13 +16,14 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import click
-import loky
 import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
 from optarena.cli.main import main
+from optarena.executors import local
+from optarena.executors.here import Here
 from optarena.suite import plan_suite
 
 ROOT = Path(__file__).parents[2]
@@ -70,9 +71,8 @@ def run_block(page, block, namespace):
     text, runs = block.content, "no-run" not in marks
     # Blank lines put a traceback's line numbers where they are in the page.
     placed = "\n" * (block.map[0] + 1) + text
-    data = {"python": ast.parse, "yaml": YAML().load, "toml": tomllib.loads}.get(language, str)(
-        text
-    )
+    parsers = {"python": ast.parse, "yaml": YAML().load, "toml": tomllib.loads}
+    data = parsers.get(language, str)(text)
     if named := re.match(r"# ([\w./-]+\.\w+)(\s|:)", text):
         file = Path(named[1])
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -87,14 +87,19 @@ def run_block(page, block, namespace):
     return None
 
 
+@pytest.fixture
+def no_workers_unless_asked(monkeypatch):
+    """Starting workers would be most of the cost."""
+    workers = local.LocalWorkers
+    monkeypatch.setattr(local, "usable_cores", lambda: 0)
+    monkeypatch.setattr(local, "LocalWorkers", lambda n, *rest: workers(n, *rest) if n else Here())
+
+
 @each_page
-def test_examples(page, tmp_path, monkeypatch):
+def test_examples(page, tmp_path, monkeypatch, no_workers_unless_asked):
     shutil.copytree(ROOT / "suites", tmp_path / "suites")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
-    monkeypatch.setattr(
-        loky, "cpu_count", lambda: 0
-    )  # `jobs=0`: starting workers is most of the cost
     namespace = {"__name__": "__main__"}
     try:
         blocks = [token for token in tokens(page) if token.type == "fence"]
@@ -116,6 +121,11 @@ def test_links(page):
         if not target.exists() or (link.fragment and link.fragment not in anchors(target)):
             broken.append(link.geturl())
     assert not broken
+
+
+@each_page
+def test_no_placeholder_is_left(page):
+    assert not re.findall(r"^[A-Z_]{3,}$", page.read_text("utf-8"), re.MULTILINE)
 
 
 def test_the_readme_links_to_every_page():
