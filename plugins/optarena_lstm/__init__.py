@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from optarena import CommandSpec, OptimizerSpec, hookimpl
+from optarena import CommandSpec, Needs, OptimizerSpec, hookimpl
 
 OPTARENA_API = 1
 WEIGHTS = Path(__file__).with_name("weights")
@@ -20,6 +20,14 @@ def optarena_optimizers() -> list[OptimizerSpec]:
             summary="An LSTM trained on one family of functions, in one dimension; values only",
             citation=_PAPER,
             cost=5e-6,
+        ),
+        OptimizerSpec(
+            name="lstm-l2o-plus",
+            target="optarena_lstm.plus.optimizer:LstmL2OPlus",
+            summary="A search on fitted quadratics, steered by an LSTM; any problem, values only",
+            citation=f"After {_PAPER}",
+            needs=Needs(max_dimension=1000),
+            cost=1e-4,
         ),
     ]
 

@@ -37,7 +37,9 @@ def _network(weights: Weights) -> Network:
     with torch.random.fork_rng(devices=[]):
         network = Network(*sizes)
     weights.expect({name: tuple(value.shape) for name, value in network.state_dict().items()})
-    network.load_state_dict({key: torch.tensor(weights.arrays[key]) for key in network.state_dict()})
+    network.load_state_dict(
+        {key: torch.tensor(weights.arrays[key]) for key in network.state_dict()}
+    )
     return network.requires_grad_(False)
 
 

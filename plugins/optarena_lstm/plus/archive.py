@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from optarena.compiled import inline, jit
+from optarena.compiled import inline, kernel
 from optarena.protocols import Floats, Ints
 from optarena_lstm.plus.state import Archive, Record, Records
 
@@ -16,7 +16,8 @@ def _store(run: Record, xs: Floats, ys: Floats, x: Floats, y: float) -> None:
     """The oldest point makes room, unless it is the best."""
     if run.count == 0:
         run.stored = run.best = run.newest = run.stall = run.modelled = 0
-        run.level = run.progress = run.lead = run.step = run.probe = run.change = 0.0
+        run.progress = run.lead = run.step = run.probe = 0.0
+        run.chosen = 0
     else:
         run.newest = (run.newest + 1) % len(ys)
         if run.newest == run.best:
@@ -60,7 +61,7 @@ def _level_and_spread(xs: Floats, gaps: Floats, best: int, rank: float) -> tuple
     return level, math.sqrt(squares / max(counted, 1.0))
 
 
-@jit
+@kernel
 def observe(archive: Archive, rows: Ints, x: Floats, y: Floats, knobs: Records) -> None:
     """Add each row's evaluation."""
     dimension = x.shape[1]
@@ -77,10 +78,12 @@ def observe(archive: Archive, rows: Ints, x: Floats, y: Floats, knobs: Records) 
         run.stall += 1
         if not run.modelled:
             continue
-        run.last_level = run.level if run.modelled > 1 else level
-        run.level = level * (run.last_level / level) ** (k.inertia / (1 + k.inertia))
-        run.change = min(max(change / run.last_level, -1e6), 1e6) if change < np.inf else 1e6
-        run.progress += (math.log(run.level / run.last_level) - run.progress) / (dimension + 2)
-        run.reach = k.reach * max(run.spread ** (k.follow / (1 + k.follow)), run.spread, 1e-15)
+        last = run.level if run.modelled > 1 else level
+        run.shrink = math.log(min(max(level / last, 1e-30), 1e30)) / (1 + k.inertia)
+        run.level = last * math.exp(run.shrink)
+        run.progress += (run.shrink - run.progress) / (dimension + 2)
+        run.change = min(max(change / last, -1e6), 1e6) if change < np.inf else 1e6
+        spread = max(run.spread / run.size, 1e-15)
+        run.reach = k.reach * run.size * max(spread ** (k.follow / (1 + k.follow)), spread)
         if run.change < -1e-3:
             run.stall = 0

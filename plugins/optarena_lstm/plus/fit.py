@@ -1,4 +1,9 @@
-"""Fits a quadratic, with a correlated residual, to a power of the values near the best point."""
+"""Fits a quadratic to a power of the values near the best point, as a Gaussian process.
+
+The prior is centred on the last Hessian. What no quadratic explains is left to three residuals,
+whose sizes follow the evidence: a radial one that grows with the distance from the best point, a
+sum of such terms along the axes, and white noise.
+"""
 
 import math
 from collections.abc import Callable
@@ -90,7 +95,10 @@ def _neighbours(
     xs: Floats, gaps: Floats, run: Record, fit: Record, axes: Floats, frame: Floats,
     k: Record, full: bool, most: int,
 ) -> tuple[Floats, Floats, Floats]:  # fmt: skip
-    """The nearest points in the model's frame, their gaps over the level, and their log sizes."""
+    """The nearest points in the model's frame, their gaps over the level, and their log sizes.
+
+    The newest comes last, so that the last step of the elimination predicts it from the others.
+    """
     count, dimension = run.stored, xs.shape[1]
     u, size = np.empty((count, dimension)), np.empty(count)
     power, depth = math.exp(fit.power), math.exp(fit.depth)
@@ -108,21 +116,14 @@ def _neighbours(
             t = ((1 + t / depth) ** power - 1) / unit
         size[i] = by_value * math.log(t + k.core) + (1 - by_value) * math.log(square + k.core)
     n = min(count, most)
+    order = size.copy()
+    order[run.best], order[run.newest] = -np.inf, np.inf
     near, ratios, sizes = np.empty((dimension, n)), np.empty(n), np.empty(n)
-    filled = 0
-    for i in range(count):
-        place = n - 1
-        if i != run.newest:
-            nearer = -int(size[run.newest] < size[i])
-            for m in range(count):
-                nearer += size[m] < size[i]
-            if i != run.best and (nearer >= n - 1 or filled >= n - 1 - (i < run.best != run.newest)):
-                continue
-            place = filled
-            filled += 1
+    for place, i in enumerate(np.argsort(order)[:n]):
+        kept = i if place < n - 1 else run.newest
         for j in range(dimension):
-            near[j, place] = u[i, j]
-        ratios[place], sizes[place] = min(gaps[i] / run.level, 1e30), size[i]
+            near[j, place] = u[kept, j]
+        ratios[place], sizes[place] = min(gaps[kept] / run.level, 1e30), size[kept]
     return near, ratios, sizes
 
 
@@ -177,7 +178,7 @@ def _covariances(
         for m in range(i + 1):
             quadratic = cross * inner[m] * inner[m] + (diagonal - cross) * squares[m] + bi * bowl[m]
             ai[m] = _CONSTANT + linear * inner[m] + quadratic + ri[m] + sums[m]
-        ai[i] *= 1 + 1e-13
+        ai[i] = ai[i] * (1 + 1e-13) + math.exp(2 * fit.white)
     curl = _correlation_slope(1.0, rough)
     return radial, additive, k.slope + curl * (core_height**2 / core + axis_height**2 / axis_core)
 
@@ -223,6 +224,7 @@ def _choose_transform(
 
 @inline
 def _noise_update(log: float, usual: float, seen: float, expected: float, k: Record) -> float:
+    """A damped step of MacKay's (1992) update, with the trace estimated from one sample."""
     ratio = math.log((k.noise_bias * max(seen, 0.0) + 0.1) / (max(expected, 0.0) + 0.1)) / 2
     log += k.noise_rate * min(max(ratio, -3.0), 3.0)
     log += k.noise_pull / (1 + k.noise_pull) * (math.log(usual) - log)
@@ -238,18 +240,17 @@ def fit_models(
     dimension = archive.x.shape[2]
     for row in rows:
         run, fit, k = archive.runs[row], model.fits[row], knobs[row]
-        if not run.modelled:
-            continue
         axes, stiffness, frame = model.axes[row], model.stiffness[row], model.frame[row]
         if run.modelled == 1:
             fit.power, fit.depth, fit.scale = 0.0, math.log(k.depth), 1.0
             fit.radial, fit.additive = math.log(k.radial), math.log(k.additive)
+            fit.white, fit.level = math.log(k.white), run.level
             for j in range(dimension):
                 stiffness[j] = 1 / run.reach**2
                 for m in range(dimension):
                     axes[j, m] = j == m
         power, depth = math.exp(fit.power), math.exp(fit.depth)
-        shrink = min(max(run.last_level / run.level, 1e-8), 1e8)
+        shrink, fit.level = min(max(fit.level / run.level, 1e-8), 1e8), run.level
         shrink = ((1 + shrink / depth) ** power - 1) / ((1 + 1 / depth) ** power - 1)
         for j in range(dimension):
             stiffness[j] = min(stiffness[j] * shrink, 1e32)
@@ -296,3 +297,6 @@ def fit_models(
         fit.radial = _noise_update(fit.radial, k.radial, seen, expected, k)
         seen, expected = _energy(additive, alpha), _energy(additive, probe)
         fit.additive = _noise_update(fit.additive, k.additive, seen, expected, k)
+        white = math.exp(2 * fit.white)
+        seen, expected = white * _dot(alpha, alpha), white * _dot(probe, probe)
+        fit.white = _noise_update(fit.white, k.white, seen, expected, k)

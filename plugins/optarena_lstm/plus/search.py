@@ -1,57 +1,104 @@
-"""The search, a step at a time."""
+"""The search, an evaluation at a time."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from optarena import Batch
-from optarena.protocols import Floats
-from optarena_lstm.plus import knobs
+from optarena.protocols import Floats, Ints
 from optarena_lstm.plus.archive import observe
+from optarena_lstm.plus.descents import open_up, restart
 from optarena_lstm.plus.fit import fit_models
+from optarena_lstm.plus.knobs import RECORD
+from optarena_lstm.plus.network import INPUTS, describe
 from optarena_lstm.plus.state import new_archive, new_model
-from optarena_lstm.plus.step import adapt, diagonalise, open_up, propose
+from optarena_lstm.plus.step import adapt, diagonalise, propose
+
+_NUMBERS = 2**24
+"""About how much state is held at once."""
+
+
+def _points(dimension: int) -> tuple[int, int]:
+    """How many points the separable model and the full one are fitted to."""
+    most = max(130, 3 * dimension)
+    return min(5 * dimension + 4, most), min(9 * (dimension + 1) * (dimension + 2) // 10 + 4, most)
+
+
+def parts(batch: Batch) -> Iterator[slice]:
+    """Groups of rows that are small enough to search together."""
+    size = max(_NUMBERS // (batch.dimension * (6 * batch.dimension + 260)), 1)
+    return (slice(first, first + size) for first in range(0, batch.size, size))
+
+
+def _space(batch: Batch, x0: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each run's unit of length, and in those units its bounds and the box that it samples."""
+    low, high = batch.start_box
+    # Bounds such as 1e9 often mean none, and then the start point says more about the scale.
+    widest = 1000 * np.maximum(np.abs(x0).max(axis=1, keepdims=True), 1.0)
+    width = np.where(high > low, high - low, np.minimum(batch.upper - batch.lower, widest / 500))
+    unit = np.where(width > widest, widest / 100, np.where(width > 0, width, 1.0))
+    bounds = np.stack([batch.lower - x0, batch.upper - x0], axis=1) / unit[:, None]
+    centre = np.where(width == unit, ((low + high) / 2 - x0) / unit, 0.0)
+    box = np.stack([centre - 0.5, centre + 0.5], axis=1).clip(bounds[:, :1], bounds[:, 1:])
+    return unit, bounds, box
 
 
 class Search:
-    """Some rows of a batch."""
+    """Some rows of a batch, each with a row of `knobs` that may be changed between steps."""
 
-    def __init__(self, batch: Batch, logs: Floats, ns=5, nf=1.8, passes=1, force=None) -> None:
-        self.batch, d = batch, batch.dimension
-        self.passes, self.force = passes, force
-        cap = max(160, 3 * d)
-        self.most = min(int(ns * d) + 4, cap), min(int(nf * (d + 1) * (d + 2) / 2) + 4, cap)
-        self.archive = new_archive(batch.size, d, 2 * max(self.most))
-        self.models = new_model(batch.size, d), new_model(batch.size, d)
-        lower, upper = batch.box
-        self.centre, self.width = (lower + upper) / 2, upper - lower
-        self.bounds = (np.array([batch.lower, batch.upper]) - self.centre) / self.width
-        self.x = (batch.x0 - self.centre) / self.width
-        self.streams = batch.rng.states
-        self.turn(logs)
+    def __init__(self, batch: Batch, part: slice, knobs: Floats) -> None:
+        self._batch, self._part = batch, part
+        self._where = np.zeros(batch.size, bool)
+        self._where[part] = True
+        self._queries = batch.x0
+        self._x0 = batch.x0[part]
+        self._unit, self._bounds, self._box = _space(batch, self._x0)
+        self._x = np.zeros_like(self._x0)
+        self._streams = batch.rng.states[part]
+        size, dimension = self._x.shape
+        self._points = _points(dimension)
+        self._period = -(-dimension // 10)  # evaluations between fits, each of which costs D^3
+        self._archive = new_archive(size, dimension, 2 * max(self._points))
+        self._models = new_model(size, dimension), new_model(size, dimension)
+        self.knobs: Floats = np.broadcast_to(knobs, (size, knobs.shape[-1])).copy()
+        named = self.knobs.view(RECORD)[:, 0]
+        self._shared, self._own = named["shared"], (named["separable"], named["full"])
+        self.runs = self._archive.runs
+        self.inputs = np.zeros((size, INPUTS), np.float32)
 
-    def turn(self, logs):
-        values = np.exp(logs)
-        a, b = len(knobs.SHARED), len(knobs.MODEL)
-        self.shared = values[:, :a].view(knobs.SHARED_TYPE)[:, 0].copy()
-        self.own = [values[:, a + b * m : a + b * m + b].view(knobs.MODEL_TYPE)[:, 0].copy() for m in (0, 1)]
+    def steps(self) -> Iterator[Ints]:
+        """Search to the end. Each evaluation yields the rows whose `inputs` are new."""
+        while len(rows := self._batch.live[self._part].nonzero()[0]):
+            self._queries[self._part] = self._x0 + self._unit * self._x
+            y = self._batch.evaluate(self._queries, self._where)[self._part]
+            observe(self._archive, rows, self._x, y, self._shared)
+            restart(self._archive, rows, self._streams, self._box, self._x)
+            modelled = self.runs["modelled"][rows]
+            yield self._fit(rows[(modelled > 0) & ((modelled - 1) % self._period == 0)])
+            self._propose(rows)
 
-    def evaluate(self):
-        self.rows = rows = np.flatnonzero(self.batch.live)
-        y = self.batch.evaluate(self.centre + self.width * self.x)
-        observe(self.archive, rows, self.x, y, self.shared)
-        for full, model in zip((False, True), self.models, strict=True):
-            fit_models(self.archive, model, rows, self.own[full], self.streams, full, self.most[full])
-            diagonalise(self.archive, model, rows, full)
-        runs = self.archive.runs
-        lead = (self.models[1].fits["density"] - self.models[0].fits["density"]).clip(-4, 4)
-        runs["lead"] += np.where(runs["modelled"] > 1, (lead - runs["lead"]) / (1 + self.shared["memory"]), 0)
+    def _fit(self, rows: Ints) -> Ints:
+        if not len(rows):
+            return rows
+        archive, modelled = self._archive, self.runs["modelled"]
+        for full, model, knobs in zip((False, True), self._models, self._own, strict=True):
+            adapt(model, rows[modelled[rows] > 1], knobs, full)
+            fit_models(archive, model, rows, knobs, self._streams, full, self._points[full])
+            diagonalise(archive, model, rows, full)
+            rows = rows[modelled[rows] > 0]
+        fits = self._models[0].fits, self._models[1].fits
+        judged, lead = rows[modelled[rows] > 1], self.runs["lead"]
+        gain = (fits[1]["density"][judged] - fits[0]["density"][judged]).clip(-4, 4)
+        lead[judged] += (gain - lead[judged]) / (1 + self._shared["memory"][judged])
+        describe(self.runs, fits[0], fits[1], rows, self._batch.dimension, self.inputs)
+        return rows
 
-    def advance(self):
-        runs, rows = self.archive.runs, self.rows
+    def _propose(self, rows: Ints) -> None:
+        archive, streams, runs = self._archive, self._streams, self.runs
         modelled = runs["modelled"][rows] > 0
-        runs["chosen"] = runs["lead"] + np.log(self.shared["favour"]) > 0 if self.force is None else self.force
-        for full, model in zip((False, True), self.models, strict=True):
-            chosen = rows[modelled & (runs["chosen"][rows] == full)]
-            propose(self.archive, model, chosen, self.own[full], self.streams, self.bounds, self.x)
-            adapt(model, rows[modelled], self.own[full], full)
-        opening = ~modelled | (runs["count"][rows] <= self.passes * self.batch.dimension)
-        open_up(self.archive, rows[opening], self.shared, self.streams, self.x, self.passes)
+        runs["chosen"] = runs["lead"] + np.log(self._shared["favour"]) > 0
+        for full, model, knobs in zip((False, True), self._models, self._own, strict=True):
+            if len(own := rows[modelled & (runs["chosen"][rows] == full)]):
+                propose(archive, model, own, knobs, streams, self._period, self._bounds, self._x)
+        if not modelled.all():
+            open_up(archive, rows[~modelled], self._shared, streams, self._box, self._x)

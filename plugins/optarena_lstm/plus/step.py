@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from optarena.compiled import inline, jit, next_normal, next_uniform
+from optarena.compiled import inline, jit, next_normal
 from optarena.protocols import Floats, Ints, Words
 from optarena_lstm.plus.state import Archive, Model, Record, Records
 
@@ -27,18 +27,16 @@ def diagonalise(archive: Archive, model: Model, rows: Ints, full: bool) -> None:
     for row in rows:
         run, fit, hessian = archive.runs[row], model.fits[row], model.hessian[row]
         gradient, frame = model.gradient[row], model.frame[row]
-        if not run.modelled:
-            continue
-        total = fit.density
+        total = fit.density + fit.scale + fit.radial + fit.additive + fit.white
         for j in range(dimension):
             total += gradient[j] + model.covariance[row, j, j]
             for m in range(dimension):
                 total += hessian[j, m]
         if not math.isfinite(total):
-            run.modelled = 0
+            run.modelled = 0  # the next fit starts afresh
             continue
         values, vectors = _eigen(hessian, full)
-        doubt = newton = slope = 0.0
+        doubt = newton = 0.0
         fit.least, fit.most, narrowest, widest = math.inf, -math.inf, 0.0, math.inf
         for j in range(dimension):
             model.curvatures[row, j] = values[j]
@@ -46,13 +44,12 @@ def diagonalise(archive: Archive, model: Model, rows: Ints, full: bool) -> None:
             for m in range(dimension):
                 hessian[m, j] = vectors[m, j]
                 along += vectors[m, j] * gradient[m]
-            slope += along * along
             newton += (along / (2 * max(values[j], 0.05))) ** 2
             doubt += max(model.covariance[row, j, j], 1e-14)
             fit.least, fit.most = min(fit.least, values[j]), max(fit.most, values[j])
             narrowest, widest = max(narrowest, frame[j]), min(widest, frame[j])
         fit.doubt = math.sqrt(doubt / dimension)
-        fit.newton, fit.slope = math.sqrt(newton), math.sqrt(slope)
+        fit.newton = math.sqrt(newton)
         fit.condition = narrowest / widest
 
 
@@ -96,7 +93,11 @@ def _probe(covariance: Floats, k: Record, streams: Words, row: int) -> tuple[Flo
     variance = 0.0
     for j in range(len(direction)):
         variance += direction[j] * image[j]
-    return direction, math.sqrt(max(variance, 1e-14))
+    variance = max(variance, 1e-14)
+    for j in range(len(direction)):  # another probe before the next fit should go elsewhere
+        for m in range(len(direction)):
+            covariance[j, m] -= 0.9 * image[j] * image[m] / variance
+    return direction, math.sqrt(variance)
 
 
 @inline
@@ -123,59 +124,82 @@ def _project(x: Floats, root: Floats, lower: Floats, upper: Floats, column: Floa
             root[worst, m] = 0.0
 
 
+@inline
+def _newton_step(slopes: Floats, curvatures: Floats, radius: float, step: Floats) -> float:
+    """The step and its length. Curvature is added until it fits (Moré and Sorensen, 1983)."""
+    length = 0.0
+    for _ in range(4):
+        square = change = 0.0
+        for j in range(len(step)):
+            step[j] = -slopes[j] / (2 * curvatures[j])
+            square += step[j] * step[j]
+            change += step[j] * step[j] / curvatures[j]
+        length = math.sqrt(square)
+        if length <= radius:
+            break
+        for j in range(len(step)):
+            curvatures[j] += square / change * (length / radius - 1)
+    return length
+
+
+@inline
+def _metric_root(model: Model, row: int, curvatures: Floats, root: Floats) -> None:
+    """Columns along which the damped model rises equally."""
+    for j in range(len(root)):
+        for m in range(len(root)):
+            root[j, m] = 0.0
+        for i in range(len(root)):
+            share = model.axes[row, i, j] / model.frame[row, i]
+            for m in range(len(root) if share else 0):
+                root[j, m] += share * model.hessian[row, i, m]
+        for m in range(len(root)):
+            root[j, m] /= math.sqrt(curvatures[m] + 0.01)
+
+
 @jit
 def propose(
     archive: Archive, model: Model, rows: Ints, knobs: Records, streams: Words,
-    bounds: Floats, x: Floats,
+    period: int, bounds: Floats, x: Floats,
 ) -> None:  # fmt: skip
-    """A damped Newton step from the best point, plus a probe."""
+    """A probe from the best point, plus a damped Newton step if the model was just fitted."""
     dimension = x.shape[1]
     slopes, curvatures, step = np.empty(dimension), np.empty(dimension), np.empty(dimension)
-    root, turned = np.empty((dimension, dimension)), np.empty(dimension)
+    root, turned = np.empty((dimension, dimension)), np.zeros(dimension)
     for row in rows:
         run, fit, k, vectors = archive.runs[row], model.fits[row], knobs[row], model.hessian[row]
-        _multiply(vectors, model.gradient[row], slopes, True)
-        damping = k.damping * min(fit.doubt, 1.0)
-        for j in range(dimension):
-            value = model.curvatures[row, j]
-            curvatures[j] = max(value, -k.concave * value) + damping
-        for _ in range(4):  # Newton's method on 1 / length (Moré and Sorensen, 1983)
-            square = change = 0.0
+        lower, upper, point = bounds[row, 0], bounds[row, 1], x[row]
+        fresh = (run.modelled - 1) % period == 0
+        if fresh:
+            _multiply(vectors, model.gradient[row], slopes, True)
+            damping = k.damping * min(fit.doubt, 1.0)
             for j in range(dimension):
-                step[j] = -slopes[j] / (2 * curvatures[j])
-                square += step[j] * step[j]
-                change += step[j] * step[j] / curvatures[j]
-            run.step = math.sqrt(square)
-            if run.step <= k.radius:
-                break
-            for j in range(dimension):
-                curvatures[j] += square / change * (run.step / k.radius - 1)
+                value = model.curvatures[row, j]
+                curvatures[j] = max(value, -k.concave * value) + damping
+            run.step = _newton_step(slopes, curvatures, k.radius, step)
+            _multiply(vectors, step, turned, False)
         direction, deviation = _probe(model.covariance[row], k, streams, row)
         run.probe = min(k.explore * deviation**k.trust, k.widest)
-        _multiply(vectors, direction, turned, True)
         for j in range(dimension):
-            step[j] = k.stride * step[j] + run.probe * turned[j]
+            newton = k.stride * turned[j] if fresh else 0.0
+            step[j] = (newton + run.probe * direction[j]) / model.frame[row, j]
+        _multiply(model.axes[row], step, point, True)
+        outside = False
         for j in range(dimension):
-            for m in range(dimension):
-                root[j, m] = 0.0
-            for i in range(dimension):
-                share = model.axes[row, i, j] / model.frame[row, i]
-                if share != 0:
-                    for m in range(dimension):
-                        root[j, m] += share * vectors[i, m]
-        _multiply(root, step, x[row], False)
+            point[j] += archive.x[row, run.best, j]
+            outside |= not lower[j] <= point[j] <= upper[j]
+        if outside and fresh:
+            _metric_root(model, row, curvatures, root)
+            _project(point, root, lower, upper, step)
         for j in range(dimension):
-            x[row, j] += archive.x[row, run.best, j]
-            for m in range(dimension):
-                root[j, m] /= math.sqrt(curvatures[m] + 0.01)
-        _project(x[row], root, bounds[0], bounds[1], turned)
+            inside = min(max(point[j], lower[j]), upper[j])
+            point[j] = inside if math.isfinite(point[j]) else archive.x[row, run.best, j]
 
 
 @jit
 def adapt(model: Model, rows: Ints, knobs: Records, full: bool) -> None:
     """Move each frame towards the one in which the fitted Hessian is the identity."""
     dimension = model.frame.shape[1]
-    root, metric = np.empty((dimension, dimension)), np.zeros((dimension, dimension))
+    root = np.empty((dimension, dimension))
     for row in rows:
         fit, k, vectors = model.fits[row], knobs[row], model.hessian[row]
         frame, stiffness = model.frame[row], model.stiffness[row]
@@ -193,26 +217,3 @@ def adapt(model: Model, rows: Ints, knobs: Records, full: bool) -> None:
             stiffness[j] = max(values[j], 1e-15 * values[-1])
             for m in range(dimension):
                 model.axes[row, j, m] = metric[j, m]
-
-
-@jit
-def open_up(
-    archive: Archive, rows: Ints, knobs: Records, streams: Words, x: Floats, passes: int
-) -> None:
-    """Points for runs with no model: one step along each axis, or else a uniform sample."""
-    dimension = x.shape[1]
-    for row in rows:
-        run = archive.runs[row]
-        if not 0 < run.count <= passes * dimension:
-            for j in range(dimension):
-                x[row, j] = next_uniform(streams, row) - 0.5
-            continue
-        for j in range(dimension):
-            x[row, j] = archive.x[row, run.best, j]
-        axis = (run.count - 1) % dimension
-        if run.count <= dimension:
-            x[row, axis] -= math.copysign(min(knobs[row].first, 0.5), x[row, axis])
-        else:
-            a, b = archive.x[row, 0, axis], archive.x[row, axis + 1, axis]
-            far = min(max(3 * x[row, axis] - a - b, -0.48), 0.48)
-            x[row, axis] = far if abs(far - x[row, axis]) > 0.1 else (a + b) / 2

@@ -1,0 +1,64 @@
+"""Ends a descent that has no more to give, and opens the next."""
+
+import math
+
+from optarena.compiled import inline, kernel, next_uniform
+from optarena.protocols import Floats, Ints, Words
+from optarena_lstm.plus.state import Archive, Record, Records
+
+_ROUNDING = 4e-15
+_SMALLEST_HOP = 0.02
+_RESTARTS = 0.3
+"""The share of later descents that start anywhere. The rest start near the best point."""
+
+
+@inline
+def _is_over(run: Record, best: float, dimension: int) -> bool:
+    if run.stall > 8 * (dimension + 3):
+        return bool(math.isfinite(best))
+    if run.modelled <= dimension:
+        return False
+    converged = run.level < max(_ROUNDING * abs(best), 1e-290) or run.spread < _ROUNDING
+    return bool(converged or run.level < 0.01 * (best - run.record))
+
+
+@kernel
+def restart(archive: Archive, rows: Ints, streams: Words, box: Floats, x: Floats) -> None:
+    """Give a new start to each run that has converged, stalled or fallen hopelessly behind."""
+    for row in rows:
+        run, home = archive.runs[row], archive.home[row]
+        best = archive.y[row, run.best]
+        if not _is_over(run, best, len(home)):
+            continue
+        if best < run.record:
+            run.record = best
+            for j in range(len(home)):
+                home[j] = archive.x[row, run.best, j]
+        anywhere = next_uniform(streams, row) < _RESTARTS
+        run.size = 1.0 if anywhere else _SMALLEST_HOP ** next_uniform(streams, row)
+        run.count = run.modelled = 0
+        for j in range(len(home)):
+            low, high = box[row, 0, j], box[row, 1, j]
+            if not anywhere:
+                low = max(home[j] - run.size / 2, min(low, home[j]))
+                high = min(home[j] + run.size / 2, max(high, home[j]))
+            x[row, j] = low + (high - low) * next_uniform(streams, row)
+
+
+@kernel
+def open_up(
+    archive: Archive, rows: Ints, knobs: Records, streams: Words, box: Floats, x: Floats
+) -> None:
+    """Points for runs with no model: a step inward along each axis, then uniform samples."""
+    dimension = x.shape[1]
+    for row in rows:
+        run, low, high = archive.runs[row], box[row, 0], box[row, 1]
+        if run.count > dimension:
+            for j in range(dimension):
+                x[row, j] = low[j] + (high[j] - low[j]) * next_uniform(streams, row)
+        elif run.count:
+            for j in range(dimension):
+                x[row, j] = archive.x[row, run.best, j]
+            j = run.count - 1
+            length = run.size * min(knobs[row].first, 0.5) * (high[j] - low[j])
+            x[row, j] += math.copysign(length, (low[j] + high[j]) / 2 - x[row, j])
