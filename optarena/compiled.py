@@ -167,7 +167,7 @@ class Slots(NamedTuple):
     scalars: Floats
     """(slots, any): the step's own state, zero at each start."""
     vectors: Floats
-    """(any, slots, D): likewise."""
+    """(any, slots, D): likewise. If asked for, zeros pad the last axis here and below."""
     matrices: Floats
     """(slots, D, D) if asked for: likewise."""
     lower: Floats

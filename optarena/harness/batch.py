@@ -114,11 +114,13 @@ class Batch(View):
         scalars: int = 0,
         vectors: int = 0,
         matrix: bool = False,
+        padded: bool = False,
     ) -> None:
         """Run all rows to their end under a compiled step, with no Python in the loop.
 
         Each run's start point is evaluated with its gradient. Then `step(slots, count, options)`
         reads the results in `optarena.compiled.Slots` and writes the next points, round after
         round. `scalars`, `vectors` and `matrix` size the state that it keeps for each run.
+        `padded` lengthens the rows of that state, and the bounds, to suit `optarena.lanes`.
         """
-        self._meter.drive(step, np.array(options, float), scalars, vectors, matrix)
+        self._meter.drive(step, np.array(options, float), scalars, vectors, matrix, padded)

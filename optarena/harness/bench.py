@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from optarena.harness import driver as _driver
 from optarena.harness import kernels as _kernels
 from optarena.harness.books import LIVE, Books, new_workspace
 from optarena.harness.boxes import Entries, box_bench, box_kernel
 from optarena.harness.values import as_number, as_numbers
 from optarena.protocols import CompiledInstances, Instances, Ints, PointwiseInstances
 
-kernels = Entries(_kernels)
+kernels, driver = Entries(_kernels), Entries(_driver)
 
 
 class Bench:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optarena.compiled import Slots, copy_row, flat, inline, jit, next_normal, next_uniform
+from optarena.compiled import copy_row, flat, inline, jit, next_normal, next_uniform
 from optarena.harness.books import (
     AOCC_BEST,
     AOCC_WORST,
@@ -15,13 +15,13 @@ from optarena.harness.books import (
     BY_VALUE,
     DIVERGED,
     LIVE,
-    RETURNED,
     SPENT,
     SUCCEEDED,
     Books,
     Workspace,
 )
 from optarena.harness.boxes import Box
+from optarena.lanes import blocks, get_cut, put_cut, total, zeros
 from optarena.plan import TARGETS
 from optarena.protocols import Floats, Ints
 
@@ -94,7 +94,7 @@ def _improve(books: Books, row: int, points: Floats, index: int, seen: float, tr
 
 
 @inline
-def _announce(books: Books, row: int, points: Floats, index: int, true: float) -> None:
+def announce_one(books: Books, row: int, points: Floats, index: int, true: float) -> None:
     """Judge an iterate whose true value is given, if the rule needs one."""
     run = books.runs[row]
     if run.state != LIVE:
@@ -115,7 +115,8 @@ def _announce(books: Books, row: int, points: Floats, index: int, true: float) -
 
 
 @inline
-def _next_start(books: Books, row: int) -> None:
+def next_start(books: Books, row: int) -> None:
+    """Draw the start point of a restart."""
     for j in range(books.x0.shape[1]):
         low, high = books.start_box[0, j], books.start_box[1, j]
         books.x0[row, j] = low + (high - low) * next_uniform(books.start_streams, row)
@@ -126,7 +127,8 @@ def _next_start(books: Books, row: int) -> None:
 
 
 @inline
-def _seat(books: Books, work: Workspace, slot: int, row: int) -> None:
+def seat(books: Books, work: Workspace, slot: int, row: int) -> None:
+    """Give a slot to a run."""
     if work.rows[slot] != row:
         work.rows[slot] = row
         copy_row(work.parameters, slot, books.parameters, row)
@@ -156,15 +158,12 @@ def _place(books: Books, work: Workspace, count: int) -> bool:
                 run.state = BAD_POINT
     if books.rules.rotated:
         for slot in range(count):
-            rotation = books.rotations[work.rows[slot]]
-            for j in range(dimension):
-                work.z[slot, j] = 0.0
-            for k in range(dimension):
-                offset = work.point[slot, k] - work.centre[slot, k]
-                for j in range(dimension):
-                    work.z[slot, j] += offset * rotation[k, j]
-            for j in range(dimension):
-                work.z[slot, j] += work.origin[slot, j]
+            for j in blocks(dimension):
+                turned = zeros()
+                for k in range(dimension):
+                    offset = work.point[slot, k] - work.centre[slot, k]
+                    turned += offset * get_cut(books.rotations, (work.rows[slot], k, j))
+                put_cut(work.z, (slot, j), turned + get_cut(work.origin, (slot, j)))
     return finite
 
 
@@ -175,10 +174,10 @@ def _finish_gradient(books: Books, work: Workspace, slot: int) -> None:
     if books.rules.rotated:
         copy_row(work.z, slot, work.gradient, slot)
         for k in range(dimension):
-            total = 0.0
-            for j in range(dimension):
-                total += books.rotations[row, k, j] * work.z[slot, j]
-            work.gradient[slot, k] = total
+            terms = zeros()
+            for j in blocks(dimension):
+                terms += get_cut(books.rotations, (row, k, j)) * get_cut(work.z, (slot, j))
+            work.gradient[slot, k] = total(terms)
     if books.rules.noise > 0:
         for j in range(dimension):
             work.gradient[slot, j] += books.rules.noise * next_normal(books.noise_streams, row)
@@ -229,7 +228,8 @@ def _call(kernel: Any, work: Workspace, count: int, gradients: bool) -> None:
 
 
 @inline
-def _price(books: Books, with_gradient: bool) -> int:
+def price(books: Books, with_gradient: bool) -> int:
+    """The evaluations that one call is charged."""
     exact = with_gradient and books.rules.exact_gradient
     return 1 + books.rules.gradient_cost if exact else 1
 
@@ -264,7 +264,7 @@ def admit(bench: Box, rows: Ints, size: int, gradients: bool, granted: Ints) -> 
     total = 0
     for i in range(len(rows)):
         run = books.runs[rows[i]]
-        affordable = (books.rules.budget - run.evaluations) // _price(books, gradients)
+        affordable = (books.rules.budget - run.evaluations) // price(books, gradients)
         granted[i] = min(size, affordable) if run.state == LIVE else 0
         if run.state == LIVE and affordable == 0:
             run.state = SPENT
@@ -284,7 +284,7 @@ def gather(
         if member >= granted[i]:
             i, member = i + 1, 0
             continue
-        _seat(books, work, count, rows[i])
+        seat(books, work, count, rows[i])
         work.sources[count] = i * size + member
         work.wants_gradient[count] = gradients
         copy_row(work.x, count, points, i * size + member)
@@ -308,11 +308,11 @@ def take_one(bench: Box, row: int, gradients: bool) -> bool:
     """Admit and place the point in the first slot. False if the run is over instead."""
     books, work = bench.contents
     run = books.runs[row]
-    if run.state == LIVE and run.evaluations + _price(books, gradients) > books.rules.budget:
+    if run.state == LIVE and run.evaluations + price(books, gradients) > books.rules.budget:
         run.state = SPENT
     if run.state != LIVE:
         return False
-    _seat(books, work, 0, row)
+    seat(books, work, 0, row)
     work.wants_gradient[0] = gradients
     return _place(books, work, 1)
 
@@ -340,7 +340,7 @@ def announce(bench: Box, rows: Ints, points: Floats, true: Floats) -> None:
     """Judge an iterate for each of the rows."""
     books = bench.contents[0]
     for i in range(len(rows)):
-        _announce(books, rows[i], points, i, true[i])
+        announce_one(books, rows[i], points, i, true[i])
 
 
 @jit
@@ -348,7 +348,7 @@ def restart(bench: Box, rows: Ints) -> None:
     """Give each of the rows its next start point."""
     books = bench.contents[0]
     for row in rows:
-        _next_start(books, row)
+        next_start(books, row)
         books.runs[row].state = LIVE
 
 
@@ -362,113 +362,3 @@ def close(bench: Box, answers: Floats, true: Floats) -> None:
         unspent = books.rules.budget - run.evaluations
         run.log_sum += math.log(run.product) + unspent * math.log(run.level)
         run.answer_qualifies = _qualifies(books, row, answers, row, true[row])
-
-
-# Runs driven by a compiled step. A slot whose run ends passes to the next run in the queue.
-
-
-@inline
-def _begin(books: Books, work: Workspace, slots: Slots, slot: int, row: int) -> None:
-    _seat(books, work, slot, row)
-    copy_row(work.x, slot, books.x0, row)
-    work.wants_gradient[slot] = True
-    for j in range(slots.scalars.shape[1]):
-        slots.scalars[slot, j] = 0.0
-    for j in range(work.x.shape[1]):
-        for k in range(len(slots.vectors)):
-            slots.vectors[k, slot, j] = 0.0
-        for k in range(slots.matrices.shape[1]):
-            slots.matrices[slot, j, k] = 0.0
-
-
-@inline
-def _shift_down(books: Books, work: Workspace, slots: Slots, slot: int, source: int) -> None:
-    _seat(books, work, slot, work.rows[source])
-    work.wants_gradient[slot] = work.wants_gradient[source]
-    copy_row(work.x, slot, work.x, source)
-    copy_row(slots.scalars, slot, slots.scalars, source)
-    for k in range(len(slots.vectors)):
-        copy_row(slots.vectors[k], slot, slots.vectors[k], source)
-    for k in range(slots.matrices.shape[1]):
-        copy_row(slots.matrices[slot], k, slots.matrices[source], k)
-
-
-@inline
-def _goes_on(books: Books, work: Workspace, slots: Slots, slot: int) -> bool:
-    run = books.runs[work.rows[slot]]
-    paid = run.evaluations + _price(books, work.wants_gradient[slot]) <= books.rules.budget
-    return bool(paid & (run.state == LIVE) & (not slots.finished[slot]))
-
-
-@jit
-def turn_over(bench: Box, state: Box, count: int) -> int:
-    """Free the slots of runs that have ended, and seat waiting ones. Returns the slots in use.
-
-    `queue[0]` counts the waiting runs that follow it.
-    """
-    books, work = bench.contents
-    slots, _, queue = state.contents
-    for slot in range(count - 1, -1, -1):
-        if _goes_on(books, work, slots, slot):
-            continue
-        row = work.rows[slot]
-        run = books.runs[row]
-        finished, slots.finished[slot] = slots.finished[slot], False
-        if run.state == LIVE and finished and books.rules.restart:
-            if run.evaluations < books.rules.budget:
-                _next_start(books, row)
-            queue[0] += 1
-            queue[queue[0]] = row
-        elif run.state == LIVE:
-            run.state = RETURNED if finished else SPENT
-        count -= 1
-        if slot < count:
-            _shift_down(books, work, slots, slot, count)
-    while count < len(work.rows) and queue[0] > 0:
-        row = queue[queue[0]]
-        queue[0] -= 1
-        if books.runs[row].evaluations + _price(books, True) > books.rules.budget:
-            books.runs[row].state = SPENT
-        else:
-            _begin(books, work, slots, count, row)
-            count += 1
-    return count
-
-
-@jit
-def _announce_moves(bench: Box, state: Box, count: int, all_rows: bool) -> None:
-    books, work = bench.contents
-    moved = state.contents[0].moved
-    for slot in range(count):
-        if (all_rows or work.rows[slot] == books.rules.traced_row) and moved[slot]:
-            _announce(books, work.rows[slot], work.point, slot, work.true[slot])
-
-
-@jit
-def advance(bench: Box, state: Box, step: Box, count: int) -> int:
-    """Step the slots that were just evaluated. Returns the number to evaluate next."""
-    books, work = bench.contents
-    slots, options, _ = state.contents
-    step.contents(slots, count, options)
-    rules = books.rules
-    iterates_matter = rules.judge_iterate or not rules.clip
-    if iterates_matter or (rules.traced_row >= 0 and books.runs[rules.traced_row].state == LIVE):
-        _announce_moves(bench, state, count, iterates_matter)
-    all_go_on = True
-    for slot in range(count):
-        all_go_on &= _goes_on(books, work, slots, slot)
-        slots.moved[slot] = False
-    return count if all_go_on else turn_over(bench, state, count)
-
-
-@jit
-def drive(bench: Box, state: Box, step: Box, kernel: Box, count: int, rounds: int) -> int:
-    """Evaluate and step for up to `rounds` rounds without leaving compiled code."""
-    for _ in range(rounds):
-        if count == 0:
-            break
-        place(bench, count)
-        call(bench, kernel, count, True)
-        observe(bench, count)
-        count = advance(bench, state, step, count)
-    return count

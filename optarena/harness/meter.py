@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from optarena.compiled import Slots, Step
-from optarena.harness.bench import Bench, kernels
+from optarena.harness.bench import Bench, driver, kernels
 from optarena.harness.books import (
     BAD_POINT,
     BY_REGRET,
@@ -19,10 +19,11 @@ from optarena.harness.books import (
 from optarena.harness.boxes import box_state, box_step
 from optarena.harness.setup import open_books, streams_for
 from optarena.harness.streams import Streams
+from optarena.lanes import WIDTH
 from optarena.plan import Case
 from optarena.protocols import CompiledInstances, Floats, Ints, Mask
 
-_CACHED_NUMBERS = 800
+_CACHED_NUMBERS = 3200
 """Coordinates in a round of a compiled objective: few enough to stay in the processor's cache."""
 _PYTHON_NUMBERS = 2**16
 _MATRIX_NUMBERS = 2**22
@@ -44,7 +45,7 @@ class Meter:
         self.recommended = np.full_like(self.books.x0, np.nan)
         self.recommended_at = np.full(len(self.runs), -1)
         self._compiled = isinstance(self.instances, CompiledInstances)
-        numbers = _CACHED_NUMBERS * 4 if self._compiled else _PYTHON_NUMBERS
+        numbers = _CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS
         slots = min(max(numbers // case.dimension, 1), len(self.runs) * case.budget)
         self.bench = Bench(self.instances, self.books, slots, self.fail)
 
@@ -172,12 +173,16 @@ class Meter:
         self.states[rows[~np.isfinite(points).all(axis=1)]] = BAD_POINT
         self.recommended[rows], self.recommended_at[rows] = points, self.evaluations[rows]
 
-    def drive(self, step: Step, options: Floats, scalars: int, vectors: int, matrix: bool) -> None:
+    def drive(
+        self, step: Step, options: Floats, scalars: int, vectors: int, matrix: bool, padded: bool
+    ) -> None:
         """Run every live row to its end under a compiled step."""
         dimension, rows = self.case.dimension, np.flatnonzero(self.live)
-        size = (_CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS) // dimension
-        if matrix:
-            size = min(size, (_MATRIX_NUMBERS >> 7 * self._compiled) // dimension**2)
+        padding = -dimension % WIDTH if padded else 0
+        width = dimension + padding
+        size = (_CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS) // width
+        if matrix or self.case.rotate:
+            size = min(size, (_MATRIX_NUMBERS >> 7 * self._compiled) // (dimension * width))
         size = max(1, min(size - size % 8 or size, len(rows)))
         bench = Bench(self.instances, self.books, size, self.fail)
         work, side = bench.work, dimension if matrix else 0
@@ -186,22 +191,22 @@ class Meter:
             moved=np.zeros(size, bool),
             finished=np.zeros(size, bool),
             scalars=np.zeros((size, scalars)),
-            vectors=aligned_zeros(vectors, size, dimension),
-            matrices=np.zeros((size, side, side)),
-            lower=work.lower[0].copy(),
-            upper=work.upper[0].copy(),
+            vectors=aligned_zeros(vectors, size, width),
+            matrices=aligned_zeros(size, side, width),
+            lower=np.append(work.lower[0], np.zeros(padding)),
+            upper=np.append(work.upper[0], np.zeros(padding)),
         )
         state = box_state(slots, options, np.append(len(rows), rows[::-1]))
         boxes = bench.box, state, box_step(step)
-        count, exact = kernels.turn_over(bench.box, state, 0), self.books.rules.exact_gradient
+        count, exact = driver.turn_over(bench.box, state, 0), self.books.rules.exact_gradient
         # Python gets control back often enough to act on Ctrl-C.
         rounds = max(1, 2**23 // (size * dimension * max(side, 1)))
         while count and exact and bench.kernel is not None:
-            count = kernels.drive(*boxes, bench.kernel, count, rounds)
+            count = driver.drive(*boxes, bench.kernel, count, rounds)
         while count:
             bench.evaluate(count, exact)
             if not exact:
                 wants = np.flatnonzero(work.wants_gradient[:count])
                 asked = work.rows[wants], work.point[wants], work.value[wants]
                 work.gradient[wants] = self.differences(*asked)
-            count = kernels.advance(*boxes, count)
+            count = driver.advance(*boxes, count)

@@ -24,6 +24,7 @@ def _descend(batch: Batch, method: Method) -> None:
         scalars=kernels.HISTORY + int(method.memory),
         vectors=kernels.VECTORS,
         matrix=method.direction == kernels.QUASI_NEWTON,
+        padded=True,
     )
 
 

@@ -1,13 +1,15 @@
 """One round of a descent method: judge the trial point, then search on or take a new direction.
 
 Equation numbers are those of Nocedal and Wright (2006). Trials lie on the projected path
-clip(x + t d), so a search slides along a bound. `i` is always the slot.
+clip(x + t d), so a search slides along a bound. `i` is always the slot. The state's rows are
+padded with zeros, and are worked on in lanes.
 """
 
 import math
 from typing import NamedTuple
 
 from optarena.compiled import Slots, inline, kernel
+from optarena.lanes import Lanes, blocks, get, get_cut, put, put_cut, some, total, where, zeros
 from optarena.protocols import Floats
 
 FIXED, GROWING, LONG_STEP, SHORT_STEP, QUASI_NEWTON = range(5)
@@ -41,16 +43,22 @@ class Method(NamedTuple):
 
 @inline
 def _dot(v: Floats, a: int, b: int, i: int) -> float:
-    total = 0.0
-    for j in range(v.shape[2]):
-        total += v[a, i, j] * v[b, i, j]
-    return total
+    sums = zeros()
+    for j in blocks(v.shape[2]):
+        sums += get(v, (a, i, j)) * get(v, (b, i, j))
+    return total(sums)
 
 
 @inline
-def _blocked(slots: Slots, i: int, j: int, push: float) -> bool:
-    x = slots.vectors[X, i, j]
-    return bool((x <= slots.lower[j]) & (push < 0) | (x >= slots.upper[j]) & (push > 0))
+def _blocked(x: Lanes, lower: Lanes, upper: Lanes, push: Lanes) -> Lanes:
+    """Whether a bound stops a push, for lanes or for one coordinate."""
+    return (x <= lower) & (push < 0) | (x >= upper) & (push > 0)
+
+
+@inline
+def _bounded(slots: Slots, i: int, j: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Lanes of the iterate, and their bounds."""
+    return get(slots.vectors, (X, i, j)), get(slots.lower, (j,)), get(slots.upper, (j,))
 
 
 # Line searches.
@@ -81,12 +89,14 @@ def _search(slots: Slots, i: int, method: Method) -> int:
     """Judge the trial point, and set the next step size if there is to be another."""
     state, v, value = slots.scalars, slots.vectors, slots.value[i]
     t, trials = state[i, T], state[i, TRIALS]
-    predicted = slope = 0.0
-    for j in range(v.shape[2]):
-        x = slots.point[i, j]
-        predicted += v[G, i, j] * (x - v[X, i, j])
+    gains = slopes = zeros()
+    for j in blocks(v.shape[2]):
+        x = get_cut(slots.point, (i, j))
+        gains += get(v, (G, i, j)) * (x - get(v, (X, i, j)))
         if method.search == WOLFE:
-            slope += slots.gradient[i, j] * v[D, i, j] if x == slots.x[i, j] else 0.0
+            unclipped = x == get(v, (X, i, j)) + t * get(v, (D, i, j))
+            slopes += where(unclipped, get_cut(slots.gradient, (i, j)) * get(v, (D, i, j)), 0.0)
+    predicted, slope = total(gains), total(slopes)
     reference, recent = state[i, VALUE], HISTORY
     while value > reference + method.c1 * predicted and recent < state.shape[1]:
         reference, recent = max(reference, state[i, recent]), recent + 1
@@ -140,7 +150,7 @@ def _update_inverse_hessian(slots: Slots, i: int, method: Method) -> bool:
 
     SCALE is zero until H holds any curvature.
     """
-    v, h, state, size = slots.vectors, slots.matrices, slots.scalars, slots.vectors.shape[2]
+    v, h, state, size = slots.vectors, slots.matrices, slots.scalars, slots.x.shape[1]
     sy = state[i, SY]
     if method.search != NO_SEARCH:
         if not sy > 0:
@@ -155,32 +165,32 @@ def _update_inverse_hessian(slots: Slots, i: int, method: Method) -> bool:
     # The update is slow to enlarge an H that is too small (Al-Baali, 1998).
     grow = max(sy / yhy, 1.0) if method.search != NO_SEARCH else 1.0
     half = (1 + rho * grow * yhy) / 2
-    for j in range(size):
-        v[HY, i, j] = rho * (half * v[S, i, j] - grow * v[HY, i, j])
-        v[D, i, j] = 0.0
-    for k in range(size):
-        s, w, g = v[S, i, k], v[HY, i, k], v[G, i, k]
-        for j in range(size):
-            h[i, k, j] = entry = grow * h[i, k, j] + (s * v[HY, i, j] + w * v[S, i, j])
-            v[D, i, j] -= g * entry
+    for j in blocks(size):
+        put(v, (HY, i, j), rho * (half * get(v, (S, i, j)) - grow * get(v, (HY, i, j))))
+    for j in blocks(size):
+        s, w, d = get(v, (S, i, j)), get(v, (HY, i, j)), zeros()
+        for k in range(size):
+            entry = grow * get(h, (i, k, j)) + (v[S, i, k] * w + v[HY, i, k] * s)
+            put(h, (i, k, j), entry)
+            d -= v[G, i, k] * entry
+        put(v, (D, i, j), d)
     return True
 
 
 @inline
 def _multiply(h: Floats, v: Floats, source: int, to: int, i: int, sign: float) -> None:
-    """A symmetric matrix times a vector, as a sum of rows so that the loop vectorizes."""
-    for j in range(v.shape[2]):
-        v[to, i, j] = 0.0
-    for k in range(v.shape[2]):
-        weight = sign * v[source, i, k]
-        for j in range(v.shape[2]):
-            v[to, i, j] += weight * h[i, k, j]
+    """A symmetric matrix times a vector, as a sum of rows."""
+    for j in blocks(v.shape[2]):
+        sums = zeros()
+        for k in range(h.shape[1]):
+            sums += v[source, i, k] * get(h, (i, k, j))
+        put(v, (to, i, j), sign * sums)
 
 
 @inline
 def _eliminate(slots: Slots, i: int, fixed: int) -> None:
     """Take a coordinate out of H by its Schur complement, which leaves its row zero."""
-    v, h, size = slots.vectors, slots.matrices, slots.vectors.shape[2]
+    v, h, size = slots.vectors, slots.matrices, slots.x.shape[1]
     root = math.sqrt(abs(h[i, fixed, fixed]))
     for j in range(size):
         v[HY, i, j] = h[i, fixed, j] / root
@@ -194,9 +204,10 @@ def _eliminate(slots: Slots, i: int, fixed: int) -> None:
 @inline
 def _quasi_newton(slots: Slots, i: int, current: bool) -> None:
     """The direction -H g, over the coordinates that are free. `current`: D already is -H g."""
-    v, h, size = slots.vectors, slots.matrices, slots.vectors.shape[2]
+    v, h, size = slots.vectors, slots.matrices, slots.x.shape[1]
+    lower, upper = slots.lower, slots.upper
     for j in range(size):
-        if not _blocked(slots, i, j, -v[G, i, j]):
+        if not _blocked(v[X, i, j], lower[j], upper[j], -v[G, i, j]):
             if h[i, j, j] == 0:
                 h[i, j, j] = slots.scalars[i, SCALE] or 1.0
                 current = False
@@ -208,7 +219,7 @@ def _quasi_newton(slots: Slots, i: int, current: bool) -> None:
             _multiply(h, v, G, D, i, -1.0)
         current = True
         for j in range(size):
-            if _blocked(slots, i, j, v[D, i, j]) and h[i, j, j] != 0:
+            if _blocked(v[X, i, j], lower[j], upper[j], v[D, i, j]) and h[i, j, j] != 0:
                 _eliminate(slots, i, j)
                 current = False
         if current:
@@ -219,8 +230,8 @@ def _quasi_newton(slots: Slots, i: int, current: bool) -> None:
 def _forget(slots: Slots, i: int) -> None:
     slots.scalars[i, SCALE] = slots.scalars[i, SS] = 0.0
     for k in range(slots.matrices.shape[1]):
-        for j in range(slots.matrices.shape[1]):
-            slots.matrices[i, k, j] = 0.0
+        for j in blocks(slots.matrices.shape[2]):
+            put(slots.matrices, (i, k, j), zeros())
 
 
 @inline
@@ -233,29 +244,37 @@ def _aim(slots: Slots, i: int, method: Method) -> None:
         if method.search != NO_SEARCH and state[i, SCALE] == 0:
             t = 1 / math.sqrt(-slope)  # a step of length one
     else:
-        slope, t = 0.0, _step_size(slots, i, method)
-        for j in range(v.shape[2]):
-            v[D, i, j] = d = 0.0 if _blocked(slots, i, j, -v[G, i, j]) else -v[G, i, j]
-            slope -= d * d
+        slopes = zeros()
+        for j in blocks(v.shape[2]):
+            (x, lower, upper), downhill = _bounded(slots, i, j), -get(v, (G, i, j))
+            d = where(_blocked(x, lower, upper, downhill), 0.0, downhill)
+            put(v, (D, i, j), d)
+            slopes -= d * d
+        slope, t = total(slopes), _step_size(slots, i, method)
     state[i, T], state[i, SLOPE], state[i, TRIALS] = t, slope, 0
     _mark(state, i, LOW, 0.0, state[i, VALUE], slope)
     state[i, HIGH] = math.inf
 
 
 @inline
-def _accept(slots: Slots, i: int) -> None:
+def _accept(slots: Slots, i: int, method: Method) -> None:
     """Make the evaluated point the iterate."""
     v, state = slots.vectors, slots.scalars
-    ss = sy = yy = 0.0
-    for j in range(v.shape[2]):
-        x, g = slots.point[i, j], slots.gradient[i, j]
-        held = (x == v[X, i, j]) & ((x == slots.lower[j]) | (x == slots.upper[j]))
-        s, y = x - v[X, i, j], 0.0 if held else g - v[G, i, j]
-        v[X, i, j], v[G, i, j], v[S, i, j], v[Y, i, j] = x, g, s, y
+    ss = sy = yy = zeros()
+    for j in blocks(v.shape[2]):
+        x, g = get_cut(slots.point, (i, j)), get_cut(slots.gradient, (i, j))
+        last, lower, upper = _bounded(slots, i, j)
+        held = (x == last) & ((x == lower) | (x == upper))
+        s, y = x - last, where(held, 0.0, g - get(v, (G, i, j)))
+        put(v, (X, i, j), x)
+        put(v, (G, i, j), g)
+        if method.direction == QUASI_NEWTON:
+            put(v, (S, i, j), s)
+            put(v, (Y, i, j), y)
         ss, sy, yy = ss + s * s, sy + s * y, yy + y * y
     state[i, VALUE], state[i, DEFERRED] = slots.value[i], 0
     if state[i, ITERATION]:
-        state[i, SS], state[i, SY], state[i, YY] = ss, sy, yy
+        state[i, SS], state[i, SY], state[i, YY] = total(ss), total(sy), total(yy)
         oldest = HISTORY + int(state[i, OLDEST])
         state[i, oldest] = slots.value[i]
         state[i, OLDEST] = state[i, OLDEST] + 1 if oldest + 1 < state.shape[1] else 0
@@ -269,12 +288,13 @@ def _accept(slots: Slots, i: int) -> None:
 def _propose(slots: Slots, i: int) -> bool:
     """Write the next trial point. False if it is not finite, or no different from the iterate."""
     v, t = slots.vectors, slots.scalars[i, T]
-    finite, different = True, False
-    for j in range(v.shape[2]):
-        slots.x[i, j] = x = v[X, i, j] + t * v[D, i, j]
-        finite &= abs(x) < math.inf
-        different |= x != v[X, i, j]
-    return bool(finite and different)
+    broken = different = zeros() != 0
+    for j in blocks(v.shape[2]):
+        x = get(v, (X, i, j)) + t * get(v, (D, i, j))
+        put_cut(slots.x, (i, j), x)
+        broken |= x - x != 0
+        different |= x != get(v, (X, i, j))
+    return some(different) and not some(broken)
 
 
 @kernel
@@ -294,7 +314,7 @@ def step(slots: Slots, count: int, options: Floats) -> None:
             continue
         if verdict == _ACCEPT:
             slots.moved[i] = True
-            _accept(slots, i)
+            _accept(slots, i, method)
         while True:
             if verdict != _GIVE_UP:
                 if verdict == _ACCEPT:

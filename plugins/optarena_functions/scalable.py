@@ -3,18 +3,21 @@
 import math
 
 from optarena.compiled import flat, inline, kernel
+from optarena.lanes import blocks, count_from, get_cut, product, put_cut, total, where, zeros
 from optarena.protocols import Floats
+from optarena_functions.waves import wave
 
 
 @kernel
 def sphere(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool) -> None:
     """The sum of x^2."""
     for i in range(len(z)):
-        total = 0.0
-        for j in range(z.shape[1]):
-            total += z[i, j] * z[i, j]
-            gradient[i, j] = 2 * z[i, j]
-        value[i] = total
+        terms = zeros()
+        for j in blocks(z.shape[1]):
+            x = get_cut(z, (i, j))
+            terms += x * x
+            put_cut(gradient, (i, j), 2 * x)
+        value[i] = total(terms)
 
 
 @inline
@@ -56,81 +59,89 @@ def ackley(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slope
     """20 + e - 20 exp(-0.2 sqrt(mean x^2)) - exp(mean cos(2 pi x))."""
     size = z.shape[1]
     for i in range(len(z)):
-        squares = cosines = 0.0
-        for j in range(size):
-            squares += z[i, j] * z[i, j]
-            cosines += math.cos(math.tau * z[i, j])
-        radius = math.sqrt(squares / size)
-        funnel, ripple = math.exp(-0.2 * radius), math.exp(cosines / size)
+        squares = dips = zeros()
+        for j in blocks(size):
+            x = get_cut(z, (i, j))
+            dip, sine = wave(x)
+            squares, dips = squares + x * x, dips + dip
+            put_cut(gradient, (i, j), sine)
+        radius = math.sqrt(total(squares) / size)
+        funnel, ripple = math.exp(-0.2 * radius), math.e * math.exp(-2 * total(dips) / size)
         value[i] = 20 * (1 - funnel) + (math.e - ripple)
         if slopes:
-            inward = 4 * funnel / radius if radius > 0 else 0.0
-            for j in range(size):
-                wave = math.tau * ripple * math.sin(math.tau * z[i, j])
-                gradient[i, j] = (inward * z[i, j] + wave) / size
+            inward = 4 * funnel / (radius * size) if radius > 0 else 0.0
+            for j in blocks(size):
+                waves = math.tau * ripple / size * get_cut(gradient, (i, j))
+                put_cut(gradient, (i, j), inward * get_cut(z, (i, j)) + waves)
 
 
 @kernel
 def rastrigin(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool) -> None:
     """The sum of x^2 + 10 (1 - cos(2 pi x))."""
     for i in range(len(z)):
-        total = 0.0
-        for j in range(z.shape[1]):
-            x = z[i, j]
-            total += x * x + 10 * (1 - math.cos(math.tau * x))
-            if slopes:
-                gradient[i, j] = 2 * x + 10 * math.tau * math.sin(math.tau * x)
-        value[i] = total
+        terms = zeros()
+        for j in blocks(z.shape[1]):
+            x = get_cut(z, (i, j))
+            dip, sine = wave(x)
+            terms += x * x + 20 * dip
+            put_cut(gradient, (i, j), 2 * x + 10 * math.tau * sine)
+        value[i] = total(terms)
 
 
 @kernel
 def griewank(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool) -> None:
     """1 + the sum of x^2 / 4000 - the product of cos(x[j] / sqrt(j + 1))."""
     for i in range(len(z)):
-        squares, product = 0.0, 1.0
-        for j in range(z.shape[1]):
-            squares += z[i, j] * z[i, j]
-            product *= math.cos(z[i, j] / math.sqrt(j + 1))
-        value[i] = squares / 4000 + (1 - product)
-        if slopes:  # no double has a cosine of exactly zero, so the tangent is finite
-            for j in range(z.shape[1]):
-                root = math.sqrt(j + 1)
-                gradient[i, j] = z[i, j] / 2000 + product * math.tan(z[i, j] / root) / root
+        squares, cosines = zeros(), zeros() + 1
+        for j in blocks(z.shape[1]):
+            x, root = get_cut(z, (i, j)), math.sqrt(count_from(j + 1))
+            dip, sine = wave(x / (math.tau * root))
+            cosine = 1 - 2 * dip  # never zero, as no double has a square of one half
+            squares, cosines = squares + x * x, cosines * cosine
+            put_cut(gradient, (i, j), sine / (cosine * root))
+        ripple = product(cosines)
+        value[i] = total(squares) / 4000 + (1 - ripple)
+        if slopes:
+            for j in blocks(z.shape[1]):
+                waves = ripple * get_cut(gradient, (i, j))
+                put_cut(gradient, (i, j), get_cut(z, (i, j)) / 2000 + waves)
 
 
 @kernel
 def levy(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool) -> None:
-    """With u = (x - 1) / 4: sin^2(pi u[0]) + the sum of u^2 (1 + c sin^2(a u + b)).
+    """With u = (x - 1) / 4: sin^2(pi u[0]) + the sum of u^2 (1 + c sin^2(a pi u + b)).
 
-    (a, b, c) is (pi, 1, 10), and (2 pi, 0, 1) for the last coordinate.
+    (a, b, c) is (1, 1, 10), and (2, 0, 1) for the last coordinate.
     """
     last = z.shape[1] - 1
     for i in range(len(z)):
-        first = math.pi * (z[i, 0] - 1) / 4
-        total = math.sin(first) ** 2
-        for j in range(last + 1):
-            u = (z[i, j] - 1) / 4
-            a, b, c = (math.tau, 0.0, 1.0) if j == last else (math.pi, 1.0, 10.0)
-            ripple = 1 + c * math.sin(a * u + b) ** 2
-            total += u * u * ripple
-            if slopes:
-                gradient[i, j] = u * (2 * ripple + u * c * a * math.sin(2 * (a * u + b))) / 4
-        if slopes:
-            gradient[i, 0] += math.pi * math.sin(2 * first) / 4
-        value[i] = total
+        terms = zeros()
+        for j in blocks(last + 1):
+            inner = count_from(j) < last
+            u = where(count_from(j) <= last, (get_cut(z, (i, j)) - 1) / 4, 0.0)
+            a, b, c = where(inner, 1, 2), where(inner, 1 / math.pi, 0), where(inner, 10, 1)
+            dip, sine = wave(a * u + b)
+            terms += u * u * (1 + c * dip)
+            slope = u * (2 * (1 + c * dip) + math.pi * u * c * a * sine)
+            if j == 0:
+                dip, sine = wave(where(count_from(0) == 0, u, 0.0))
+                terms, slope = terms + dip, slope + math.pi * sine
+            put_cut(gradient, (i, j), slope / 4)
+        value[i] = total(terms)
 
 
 @kernel
 def zakharov(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool) -> None:
     """The sum of x^2, plus s^2 + s^4, where s is the sum of (j + 1) x[j] / 2."""
     for i in range(len(z)):
-        squares = s = 0.0
-        for j in range(z.shape[1]):
-            squares += z[i, j] * z[i, j]
-            s += 0.5 * (j + 1) * z[i, j]
-        value[i] = squares + s**2 + s**4
-        for j in range(z.shape[1]):
-            gradient[i, j] = 2 * z[i, j] + (j + 1) * (s + 2 * s**3)
+        squares = moments = zeros()
+        for j in blocks(z.shape[1]):
+            x = get_cut(z, (i, j))
+            squares, moments = squares + x * x, moments + count_from(j + 1) * x
+        s = total(moments) / 2
+        value[i] = total(squares) + s**2 + s**4
+        for j in blocks(z.shape[1]):
+            put_cut(gradient, (i, j), 2 * get_cut(z, (i, j)) + count_from(j + 1) * (s + 2 * s**3))
 
 
 @kernel
@@ -139,9 +150,9 @@ def styblinski_tang(
 ) -> None:
     """The sum of (x^4 - 16 x^2 + 5 x) / 2."""
     for i in range(len(z)):
-        total = 0.0
-        for j in range(z.shape[1]):
-            x = z[i, j]
-            total += x * (x * (x * x - 16) + 5) / 2
-            gradient[i, j] = x * (2 * x * x - 16) + 2.5
-        value[i] = total
+        terms = zeros()
+        for j in blocks(z.shape[1]):
+            x = get_cut(z, (i, j))
+            terms += x * (x * (x * x - 16) + 5)
+            put_cut(gradient, (i, j), x * (2 * x * x - 16) + 2.5)
+        value[i] = total(terms) / 2

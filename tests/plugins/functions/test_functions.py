@@ -17,7 +17,7 @@ def meter_of(runs, **problem):
 @pytest.mark.parametrize("rotate", [False, True])
 @pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.name)
 def test_gradient_and_optimum(spec, rotate):
-    for dimension in spec.dimensions or (spec.needs.min_dimension, 5):
+    for dimension in spec.dimensions or (spec.needs.min_dimension, 5, 8, 17):
         meter = meter_of(range(20), name=spec.name, dimension=dimension, rotate=rotate)
         batch, x = Batch(meter), meter.books.x0
         value, gradient = batch.evaluate_with_gradient(x)
@@ -65,6 +65,40 @@ def oscillate(x):
 def test_values_worked_by_hand(name, x, expected):
     batch = Batch(meter_of([0], name=name, dimension=len(x), shift=False))
     assert batch.evaluate([x])[0] == pytest.approx(expected, rel=1e-12)
+
+
+def levy(x):
+    w = 1 + (x - 1) / 4
+    inner = (w[:-1] - 1) ** 2 * (1 + 10 * np.sin(np.pi * w[:-1] + 1) ** 2)
+    last = (w[-1] - 1) ** 2 * (1 + np.sin(2 * np.pi * w[-1]) ** 2)
+    return np.sin(np.pi * w[0]) ** 2 + inner.sum() + last
+
+
+def places(x):
+    return np.arange(1, len(x) + 1)
+
+
+TEXTBOOK = {
+    "sphere": lambda x: x @ x,
+    "rosenbrock": rosen,
+    "ackley": lambda x: (
+        20 + np.e - 20 * np.exp(-0.2 * np.mean(x**2) ** 0.5) - np.exp(np.cos(2 * np.pi * x).mean())
+    ),
+    "rastrigin": lambda x: np.sum(10 + x**2 - 10 * np.cos(2 * np.pi * x)),
+    "griewank": lambda x: 1 + x @ x / 4000 - np.cos(x / places(x) ** 0.5).prod(),
+    "levy": levy,
+    "zakharov": lambda x: x @ x + (x @ places(x) / 2) ** 2 + (x @ places(x) / 2) ** 4,
+    "styblinski-tang": lambda x: np.sum(x**4 - 16 * x**2 + 5 * x) / 2,
+}
+
+
+@pytest.mark.parametrize("name", TEXTBOOK)
+def test_values_match_the_textbook_formula(name):
+    for dimension in (2, 3, 7, 8, 9, 16, 17, 100):
+        batch = Batch(meter_of(range(20), name=name, dimension=dimension, shift=False))
+        x = batch.x0 * np.geomspace(1e-3, 1e3, 20)[:, None]
+        expected = list(map(TEXTBOOK[name], x))
+        assert batch.evaluate(x) == pytest.approx(expected, rel=1e-12, abs=1e-12)
 
 
 def test_the_rosenbrock_family_draws_from_its_ranges():
