@@ -59,8 +59,8 @@ def check_names_that_need_an_extra():
         for kind in ("optimizer", "problem")
         for item in json.loads(command(f"list-{kind}s", "--json"))
     }
-    for item in listed.values():
-        assert not item["reason"].startswith("needs") or "pip install" in item["reason"], item
+    for offer in (offer for catalog in registry().catalogs for offer in catalog.offers()):
+        assert offer.spec.needs.install or not offer.spec.needs.modules, offer.spec.name
     for extra, (kind, name) in NEEDS_EXTRA.items():
         remedy = install_command(extra)
         assert remedy in listed[kind, name]["reason"], listed[kind, name]
