@@ -101,7 +101,9 @@ class _Main(LazyGroup):
             ctx.exit(INTERRUPTED)
 
 
-@click.group(cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Main, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(__version__, prog_name="optarena", message="%(prog)s %(version)s")
 def main() -> None:
     """Compare optimizers under matched evaluation budgets."""

@@ -64,7 +64,7 @@ def problems():
 
 
 def _command(name, command):
-    context = click.Context(command, max_content_width=1000)
+    context = click.Context(command, **main.context_settings)
     usage = " ".join(p for p in command.collect_usage_pieces(context) if p != "[OPTIONS]")
     text = " ".join(command.help.split())
     records = [p.get_help_record(context) for p in command.params if isinstance(p, click.Option)]

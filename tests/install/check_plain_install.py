@@ -46,9 +46,13 @@ def check_quickstart():
 def check_shipped_files():
     """Weights, tables, templates and suites are all in the install."""
     root = Path(__file__).parents[2]
-    tracked = ["git", "ls-files", "-z", "optarena", "plugins", "suites"]
-    paths = subprocess.check_output(tracked, cwd=root, text=True).split("\0")[:-1]
-    wanted = {p.removeprefix("plugins/").replace("suites/", "optarena/suites/") for p in paths}
+    places = {"optarena": "optarena", "plugins": "", "suites": "optarena/suites"}
+    wanted = {
+        Path(place, file.relative_to(root / folder)).as_posix()
+        for folder, place in places.items()
+        for file in (root / folder).rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
     missing = wanted - {file.as_posix() for file in files("optarena")}
     assert wanted and not missing, missing
 

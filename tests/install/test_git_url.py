@@ -9,5 +9,6 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.slow
-def test_a_clean_install_from_a_git_url():
-    subprocess.run([ROOT / ".ci/wheel", f"git+{ROOT.as_uri()}"], check=True)
+def test_a_clean_install_from_a_git_url(tmp_path):
+    subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path], check=True)
+    subprocess.run([tmp_path / ".ci/wheel", f"git+{tmp_path.as_uri()}"], check=True)
