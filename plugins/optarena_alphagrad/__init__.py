@@ -26,6 +26,7 @@ def optarena_optimizers() -> list[OptimizerSpec]:
             target="optarena_alphagrad.plus.optimizer:AlphaGradPlus",
             summary="Plans hops, restarts and quasi-Newton descents under a learned prior",
             citation=f"After {_PAPER}",
+            needs=Needs(gradient=True),
             cost=5e-7,
         ),
     ]

@@ -5,17 +5,14 @@ a run depend on its neighbours. This pass does not, and it spares each worker th
 """
 
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from optarena import OptionError
 from optarena.compiled import inline
+from optarena_alphagrad.vectors import affine, rectify
 from optarena_learning.weights import Arrays, Weights, load_weights
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -63,45 +60,15 @@ def new_activations(inputs: int, outputs: int) -> Singles:
     return np.zeros((4, max(inputs, outputs) + HIDDEN), np.float32)
 
 
-@intrinsic
-def _block(_: Any, weights: Any, x: Any, out: Any) -> Any:
-    """out[:HIDDEN] = weights[0] + x @ weights[1:], summed in order.
-
-    Written as one LLVM vector, the sums stay in registers; numba's own loop stores them each time.
-    """
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        weights, x, out = (
-            context.make_array(kind)(context, builder, array)
-            for kind, array in zip(signature.args, arguments, strict=True)
-        )
-        vector = ir.VectorType(ir.FloatType(), HIDDEN)
-        zeros = ir.Constant(ir.VectorType(ir.IntType(32), HIDDEN), None)
-        rows = builder.bitcast(weights.data, vector.as_pointer())
-        total = cgutils.alloca_once_value(builder, builder.load(rows, align=4))
-        with cgutils.for_range(builder, x.nitems) as loop:
-            entry = builder.load(builder.gep(x.data, [loop.index]))
-            first = builder.insert_element(ir.Constant(vector, None), entry, ir.IntType(32)(0))
-            row = builder.gep(rows, [builder.add(loop.index, loop.index.type(1))])
-            term = builder.fmul(
-                builder.shuffle_vector(first, first, zeros), builder.load(row, align=4)
-            )
-            builder.store(builder.fadd(builder.load(total), term), total)
-        builder.store(builder.load(total), builder.bitcast(out.data, vector.as_pointer()), align=4)
-
-    return types.none(weights, x, out), build
-
-
 @inline
 def forward(network: Singles, activations: Singles, inputs: int, outputs: int) -> None:
     """Fill in `activations[-1]` from `activations[0]`."""
     first = 0
     for layer in range(2):
         width = HIDDEN if layer else inputs
-        _block(network[first:], activations[layer, :width], activations[layer + 1])
-        for unit in range(HIDDEN):
-            activations[layer + 1, unit] = max(activations[layer + 1, unit], np.float32(0))
+        affine(network[first:], activations[layer, :width], activations[layer + 1], HIDDEN)
+        rectify(activations[layer + 1], HIDDEN)
         first += width + 1
     for unit in range(0, outputs, HIDDEN):
-        _block(network[first:], activations[2, :HIDDEN], activations[3, unit:])
+        affine(network[first:], activations[2, :HIDDEN], activations[3, unit:], HIDDEN)
         first += HIDDEN + 1

@@ -14,12 +14,14 @@ from optarena.compiled import inline, kernel, next_normal, next_uniform
 from optarena.protocols import Floats, Ints, Words
 from optarena_alphagrad.forward import Singles, forward, new_activations
 from optarena_alphagrad.paper.mdp import ACTIONS, Ends, reward, transition
+from optarena_alphagrad.vectors import any_bit, leaders, softmax
 
 _NODE = np.dtype(
     [
         ("value", "f8"),
         ("reward", "f8"),  # of the step that led here
-        *((name, "i2") for name in ("parent", "child", "sibling", "visits")),
+        *((name, "i2") for name in ("parent", "visits")),
+        ("sibling", "i2"),  # the previous child of the same first action, or 0
         ("edges", "i2"),  # the node's place in `Trees.edges`, or -1
         ("terminal", "?"),
     ],
@@ -52,6 +54,8 @@ class Trees(NamedTuple):
     """(node, row, D): the actions that led here."""
     edges: Singles
     """(place, row, D, 3, ACTIONS)"""
+    children: NDArray[np.int16]
+    """(place, row, ACTIONS): the latest child of each action on the first axis, or 0."""
     counters: NDArray[Any]
     x: Floats
     """(row, D): the points to evaluate next."""
@@ -61,7 +65,6 @@ class Trees(NamedTuple):
     streams: Words
     network: Singles
     activations: Singles
-    scores: Singles
 
 
 def network_sizes(dimension: int) -> tuple[int, int]:
@@ -78,6 +81,7 @@ def new_trees(simulations: int, walls: Floats, streams: Words, network: Singles)
         states=np.zeros((*size, 2 * dimension)),
         actions=np.zeros((*size, dimension), np.int8),
         edges=np.zeros((*size, dimension, 3, ACTIONS), np.float32),
+        children=np.zeros((*size, ACTIONS), np.int16),
         counters=np.zeros(len(streams), _COUNTER),
         x=np.zeros((len(streams), dimension)),
         root_inputs=np.zeros((len(streams), inputs), np.float32),
@@ -86,39 +90,12 @@ def new_trees(simulations: int, walls: Floats, streams: Words, network: Singles)
         streams=streams,
         network=network,
         activations=new_activations(inputs, outputs),
-        scores=np.zeros(ACTIONS, np.float32),
     )
 
 
 @inline
 def _squash(number: float) -> float:
     return 0.3 * math.copysign(math.log1p(abs(number)), number) if math.isfinite(number) else 0.0
-
-
-@inline
-def _rank(number: np.float32) -> np.int32:
-    """An integer in the same order as the number. LLVM vectorises a maximum only of integers."""
-    bits = np.float32(number).view(np.int32)
-    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
-
-
-@inline
-def _largest(numbers: Singles) -> np.float32:
-    top = np.int32(-(2**31))
-    for action in range(ACTIONS):
-        top = max(top, _rank(numbers[action]))
-    return np.int32(_rank(np.int32(top).view(np.float32))).view(np.float32)
-
-
-@inline
-def _exp(x: np.float32) -> np.float32:
-    """exp(x) for x <= 0 as 2^k times a Taylor series, which vectorises where libm's does not."""
-    x = max(x, np.float32(-60))
-    k = np.int32(x * np.float32(1 / math.log(2)) - np.float32(0.5))
-    rest, series = x - np.float32(k) * np.float32(math.log(2)), np.float32(1)
-    for order in range(6, 0, -1):
-        series = np.float32(1) + series * rest * np.float32(1 / order)
-    return series * np.int32((k + 127) << 23).view(np.float32)
 
 
 @inline
@@ -136,15 +113,11 @@ def _open(trees: Trees, settings: Settings, row: int, node: int) -> None:
     counter = trees.counters[row]
     place = trees.nodes[node, row].edges = counter.edges
     counter.edges += 1
+    for action in range(ACTIONS):
+        trees.children[place, row, action] = 0
     for j in range(dimension):
-        edges, own = trees.edges[place, row, j], trees.activations[-1, j * ACTIONS :]
-        top, total = _largest(own), np.float32(0)
-        for action in range(ACTIONS):
-            trees.scores[action] = _exp(own[action] - top)
-        for action in range(ACTIONS):
-            total += trees.scores[action]
-        for action in range(ACTIONS):
-            edges[BONUS, action] = trees.scores[action] / total
+        edges = trees.edges[place, row, j]
+        softmax(trees.activations[-1, j * ACTIONS :], edges[BONUS], ACTIONS)
         for action in range(ACTIONS):
             edges[MEAN, action] = edges[COUNT, action] = 0
 
@@ -152,29 +125,15 @@ def _open(trees: Trees, settings: Settings, row: int, node: int) -> None:
 @inline
 def _best_action(trees: Trees, row: int, edges: Singles, weight: np.float32) -> int:
     """Equation 4, with ties broken at random."""
-    scores = trees.scores
-    for action in range(ACTIONS):
-        scores[action] = edges[MEAN, action] + weight * edges[BONUS, action]
-    top, tally = _largest(scores), np.int32(0)
-    for action in range(ACTIONS):  # counts the ties, and sums their actions in the low bits
-        tally = np.int32(tally + (scores[action] == top) * (1024 + action))
-    if tally < 2048:
-        return int(tally & 1023)
-    skip = int(next_uniform(trees.streams, row) * (tally >> 10))
-    for action in range(ACTIONS):
-        skip -= scores[action] == top
-        if skip < 0:
-            break
-    return action
+    return any_bit(leaders(edges[MEAN], weight, edges[BONUS], ACTIONS), trees.streams, row)
 
 
 @inline
-def _child(trees: Trees, row: int, node: int, new: int) -> int:
-    """The node's child whose actions are those of `new`, or -1."""
-    child = int(trees.nodes[node, row].child)
-    while child >= 0:
+def _twin(trees: Trees, row: int, child: int, new: int) -> int:
+    """The one among a child and its siblings whose actions are those of `new`, or 0."""
+    while child:
         same = True
-        for j in range(trees.x.shape[1]):
+        for j in range(1, trees.x.shape[1]):
             same &= trees.actions[child, row, j] == trees.actions[new, row, j]
         if same:
             break
@@ -195,11 +154,12 @@ def _select(trees: Trees, settings: Settings, row: int) -> None:
         for j in range(dimension):
             edges = trees.edges[here.edges, row, j]
             trees.actions[new, row, j] = _best_action(trees, row, edges, weight)
-        child = _child(trees, row, node, new)
-        if child < 0:
+        children, first = trees.children[here.edges, row], trees.actions[new, row, 0]
+        child = _twin(trees, row, children[first], new)
+        if not child:
             leaf = trees.nodes[new, row]
-            leaf.parent, leaf.sibling, leaf.child, leaf.edges = node, here.child, -1, -1
-            leaf.visits, here.child = 0, new
+            leaf.parent, leaf.sibling, leaf.edges, leaf.visits = node, children[first], -1, 0
+            children[first] = new
             for j in range(dimension):
                 x, action = trees.states[node, row, j], trees.actions[new, row, j]
                 trees.states[new, row, j] = transition(
@@ -234,7 +194,7 @@ def _back_up(trees: Trees, settings: Settings, row: int, node: int) -> None:
 def _plant(trees: Trees, settings: Settings, row: int) -> None:
     """Start a tree from the state in node 0."""
     root, counter = trees.nodes[0, row], trees.counters[row]
-    root.child, root.visits, counter.nodes, counter.edges = -1, 0, 1, 0
+    root.visits, counter.nodes, counter.edges = 0, 1, 0
     _open(trees, settings, row, 0)
     for i in range(trees.root_inputs.shape[1]):
         trees.root_inputs[row, i] = trees.activations[0, i]
