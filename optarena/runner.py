@@ -1,94 +1,17 @@
-"""Carries out a plan: tasks to an executor, records to the store."""
+"""`optarena.run`. Heavy imports wait until the workers have started, so that the two overlap."""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from optarena.errors import InputError
 from optarena.executors.choice import open_executor
-from optarena.executors.dispatch import Executor, carry_out
-from optarena.plan import Cell, Plan, Task
-from optarena.results import Results
-from optarena.store.ledger import open_ledger
-from optarena.store.provenance import Provenance
-from optarena.store.resume import Reuse, review
-from optarena.store.table import to_table
-from optarena.store.writer import disk_errors, has_results
-from optarena.suite import SuiteLike, plan_suite
-from optarena.usercode.usage import files_used
-from optarena.workload import Selection, Workload, tasks_of
 
-_EVERYTHING = Selection()
-
-
-def _still_to_do(workload: Workload, reuse: Reuse) -> Workload:
-    left: Workload = {}
-    for cell, runs in workload.items():
-        if cell.key in reuse.runs:
-            runs = np.compress(reuse.missing(cell)[runs], runs).tolist()
-        if runs:
-            left[cell] = runs
-    return left
-
-
-def _check_folder(out: Path | None, resume: bool) -> bool:
-    if out is None:
-        if resume:
-            raise InputError("there is no folder to resume; name it with --out, or `out=`")
-        return False
-    with disk_errors(out):
-        return has_results(out, resume)
-
-
-def preview(
-    plan: Plan, out: Path | None, resume: bool, selection: Selection = _EVERYTHING
-) -> tuple[Workload, Reuse]:
-    """What running would do and what it would reuse. Nothing is written."""
-    reuse = Reuse()
-    if _check_folder(out, resume) and out:
-        reuse = review(out, plan, Provenance(plan, files_used()))
-    return _still_to_do(selection.of(plan), reuse), reuse
-
-
-def _printed(task: Task, output: str) -> str:
-    (optimizer, problem, dimension), runs = task.cell.key, task.runs
-    which = f"run {runs[0]}" if len(runs) == 1 else f"runs {runs[0]} to {runs[-1]}"
-    return f"--- {optimizer} on {problem} {dimension}-D, {which}\n{output.rstrip()}\n"
-
-
-def execute(
-    plan: Plan,
-    executor: Executor,
-    out: Path | None = None,
-    resume: bool = False,
-    selection: Selection = _EVERYTHING,
-    on_start: Callable[[Workload, Reuse], None] = lambda workload, reuse: None,
-    on_task: Callable[[Cell, int, float], None] = lambda cell, runs, seconds: None,
-) -> Results:
-    """Run a plan on an executor. `on_task` is told how many runs finish, and what they took."""
-    _check_folder(out, resume)
-    workload, usage = selection.of(plan), files_used()
-    executor.prepare(plan, usage)
-    with open_ledger(plan, usage, out, resume) as ledger:
-        try:
-            workload = _still_to_do(workload, ledger.reuse)
-            on_start(workload, ledger.reuse)
-            tasks = tasks_of(workload, executor.workers, whole_batches=bool(selection.runs))
-            for task, records, outcome in carry_out(executor, tasks, plan.timeout):
-                ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
-                if records is None:
-                    continue
-                table = to_table(task.cell.key, records)
-                if selection.runs:
-                    table = table.filter(np.isin(task.runs, workload[task.cell]))
-                ledger.add(table)
-                on_task(task.cell, table.num_rows, records["seconds"].sum())
-        finally:
-            executor.release()
-        return Results(*ledger.finish(), out)
+if TYPE_CHECKING:
+    from optarena.plan import Plan
+    from optarena.results import Results
+    from optarena.suite import SuiteLike
 
 
 def run_plan(
@@ -100,6 +23,8 @@ def run_plan(
 ) -> Results:
     """Run a plan. The arguments are those of `run`."""
     with open_executor(jobs, scheduler) as executor:
+        from optarena.execution import execute
+
         return execute(plan, executor, out, resume)
 
 
@@ -112,10 +37,13 @@ def run(
 ) -> Results:
     """Run a suite, given as a path or a dict. Nothing is written unless `out` names a folder.
 
-    `jobs` is the number of worker processes: by default the usable cores, and with 0 the suite
-    runs in the calling process. `resume` keeps the rows in `out` that still stand. `scheduler` is
-    a Dask client, or a scheduler's address, whose workers take the place of local ones.
+    `jobs` is the number of worker processes: by default up to the usable cores, and with 0 the
+    suite runs in the calling process. `resume` keeps the rows in `out` that still stand.
+    `scheduler` is a Dask client, or a scheduler's address, whose workers replace local ones.
     """
     folder = None if out is None else Path(out).expanduser()
     with open_executor(jobs, scheduler) as executor:
+        from optarena.execution import execute
+        from optarena.suite import plan_suite
+
         return execute(plan_suite(suite), executor, folder, resume)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import re
 import shlex
@@ -91,10 +92,21 @@ def _signals_as_interrupts() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Keep the garbage collector off libraries, where it spends a fifth of a small suite's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _execute(
     plan: Plan, executor: Executor, out: Path, resume: bool, selection: Selection
 ) -> Results:
-    from optarena.runner import execute
+    from optarena.execution import execute
 
     shown: list[Progress] = []
 
@@ -128,7 +140,8 @@ def _echo_files(results: Results, out: Path) -> None:
     if (out / LOG).exists():
         click.echo(f"What the runs printed: {out / LOG}")
     try:
-        from optarena.report import write_report
+        with _importing():
+            from optarena.report import write_report
 
         click.echo(f"Report: {write_report(results)}")
     except Exception as error:  # the results are stored, and the exit status is theirs
@@ -175,23 +188,22 @@ def run(
         executor = None
         if not dry_run:
             executor = stack.enter_context(open_executor(jobs, scheduler, keep_warm=False))
-        from optarena.suite import plan_suite
-        from optarena.workload import Selection
+        with _importing():
+            from optarena.suite import plan_suite
+            from optarena.workload import Selection
 
-        warn_of_faults()
-        plan, selection = plan_suite(suite), Selection(*filters)
+            warn_of_faults()
+            plan, selection = plan_suite(suite), Selection(*filters)
+            from optarena.cli.tables import echo_results
+            from optarena.execution import preview
         # A part of a cell cannot meet a success rate.
         chosen = replace(plan, cells=list(selection.of(plan)), floors=()) if selection else plan
         judge = start_gate(chosen, **options)
         if executor is None:
-            from optarena.runner import preview
-
             workload, reuse = preview(plan, out, resume, selection)
             _echo_reuse(reuse, err=False)
             _echo_cost(plan, workload)
             return
-        from optarena.cli.tables import echo_results
-
         out = out or _new_folder(plan)
         results = _execute(plan, executor, out, resume, selection)
         echo_results(results)

@@ -35,6 +35,6 @@ def open_executor(
         from optarena.executors.here import Here
 
         return closing(Here())
-    from optarena.executors.local import LocalWorkers, usable_cores
+    from optarena.executors.local import LocalWorkers
 
-    return closing(LocalWorkers(jobs or usable_cores(), keep_warm))
+    return closing(LocalWorkers(jobs, keep_warm))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -19,20 +20,18 @@ from optarena.usercode.installed import Packages, installations
 from optarena.usercode.usage import Usage
 
 if TYPE_CHECKING:
+    from optarena.executors.parcels import Parcel
     from optarena.plan import Plan, Task
 
-__all__ = ["ONE_THREAD", "LocalWorkers", "dismiss_idle_workers", "usable_cores"]
+__all__ = ["ONE_THREAD", "LocalWorkers", "dismiss_idle_workers"]
 
 _STARTED_EARLY = 8
-"""Workers that start before the suite is read. More start as tasks come for them."""
+"""The most workers that start before the suite is read. More start as tasks come for them."""
+_SHORT_SECONDS = 1.0
+"""A suite this short is over before a second worker has paid for its start."""
 
 _spare: list[tuple[Crew, object, dict[str, str]]] = []
 """Idle workers that have run only plugins, with their surroundings and those plugins' digests."""
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, within its affinity and container limits."""
-    return int(loky.cpu_count())
 
 
 def dismiss_idle_workers() -> None:
@@ -52,27 +51,33 @@ def _surroundings() -> object:
     return dict(os.environ), Path.cwd(), list(sys.path), installations()
 
 
-def _warm_crew(surroundings: object) -> tuple[Crew, dict[str, str]] | None:
+def _warm_crew(surroundings: object, packages: Packages) -> tuple[Crew, dict[str, str]] | None:
     """The spare workers, unless anything that they may have loaded has changed."""
     try:
         crew, before, digests = _spare.pop()
     except IndexError:
         return None
-    if before == surroundings and Packages().behind(digests) == digests:
+    if before == surroundings and packages.behind(digests) == digests:
         return crew, digests
     crew.close()
     return None
 
 
 class LocalWorkers:
-    """Processes, each watched by a thread. Making this starts them, and imports little."""
+    """Processes, each watched by a thread. Making this starts them, and imports little.
 
-    def __init__(self, jobs: int, keep_warm: bool) -> None:
-        self.workers, self._keep_warm = jobs, keep_warm
-        self._surroundings = _surroundings() if keep_warm else None
-        warm = _warm_crew(self._surroundings) if keep_warm else None
-        self._crew, self._digests = warm or (Crew(min(jobs, _STARTED_EARLY)), {})
-        self._threads = ThreadPoolExecutor(jobs, "optarena")
+    Without `jobs` there is one, and then one for each usable core once the suite proves long.
+    """
+
+    def __init__(self, jobs: int | None, keep_warm: bool) -> None:
+        self.workers, self._keep_warm = jobs or int(loky.cpu_count()), keep_warm
+        self._surroundings, self._packages = _surroundings() if keep_warm else None, Packages()
+        warm = _warm_crew(self._surroundings, self._packages) if keep_warm else None
+        self._crew, self._digests = warm or (Crew(min(jobs or 1, _STARTED_EARLY)), {})
+        first = jobs or min(max(self._crew.idle, 1), self.workers)
+        self._seats, self._held_back = threading.Semaphore(first), self.workers - first
+        self._growth: threading.Timer | None = None
+        self._threads = ThreadPoolExecutor(self.workers, "optarena")
         self._running: set[Future[Outcome]] = set()
 
     def prepare(self, plan: Plan, usage: Usage) -> None:
@@ -86,16 +91,27 @@ class LocalWorkers:
         if any(recipe.is_users or recipe.files(folder_of(plan)) for recipe in recipes):
             self._keep_warm = False
         if self._keep_warm:
-            self._digests = self._digests | Packages().behind(self._packer.plugins)
+            self._digests = self._digests | self._packages.behind(self._packer.plugins)
+        if self._held_back:
+            guess = sum(cell.seconds_per_run * cell.case.runs for cell in plan.cells)
+            delay = _SHORT_SECONDS if guess < _SHORT_SECONDS else 0
+            self._growth = threading.Timer(delay, self._seats.release, [self._held_back])
+            self._growth.start()
+
+    def _run(self, parcel: Parcel) -> Outcome:
+        with self._seats:
+            return self._crew.run(self._briefing, parcel)
 
     def submit(self, task: Task) -> Future[Outcome]:
         """Queue a task for the next free worker."""
-        future = self._threads.submit(self._crew.run, self._briefing, self._packer.pack(task))
+        future = self._threads.submit(self._run, self._packer.pack(task))
         self._running = {each for each in self._running if not each.done()} | {future}
         return future
 
     def release(self) -> None:
         """Abandon the tasks that are left."""
+        if self._growth:
+            self._growth.cancel()
         self._keep_warm &= all(future.done() for future in self._running)
         if not self._keep_warm:
             self._crew.release()

@@ -179,6 +179,11 @@ class Crew:
         self._lock = threading.Lock()
         self._released = False
 
+    @property
+    def idle(self) -> int:
+        """How many workers wait for a task."""
+        return len(self._idle)
+
     def _take(self) -> Worker:
         with self._lock:
             if self._released:

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from optarena.plan import TARGETS, Case, checkpoints
+
 KEY = ["optimizer", "problem", "dimension"]
 
 _FLOATS = pa.large_list(pa.float64())
@@ -43,6 +45,12 @@ CURVE_FIELDS = pa.schema(
     }
 )
 SCHEMA = pa.unify_schemas([RUN_FIELDS, CURVE_FIELDS])
+
+
+def row_bytes(case: Case) -> int:
+    """About what one run's row takes in memory."""
+    lists = 2 * case.dimension + 2 * len(TARGETS) + len(checkpoints(case.budget, case.dimension))
+    return 8 * (len(SCHEMA) + lists)
 
 
 def _column(field: pa.Field, values: NDArray[Any]) -> pa.Array:

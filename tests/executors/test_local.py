@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
 import pandas as pd
 import psutil
@@ -133,6 +134,24 @@ def test_workers_that_ran_only_plugins_serve_the_next_suite(monkeypatch):
     monkeypatch.setenv("OPTARENA_TEST_SETTING", "new")
     optarena.run(suite, jobs=1)
     assert workers().isdisjoint(first)
+
+
+@pytest.mark.parametrize(("short", "count"), [(1000, 1), (0.2, 2)])
+def test_by_default_a_second_worker_starts_only_for_a_long_suite(
+    monkeypatch, tmp_path, short, count
+):
+    """The guess says that this suite is short. Its runs wait until enough workers have come."""
+
+    def meet(run):
+        (tmp_path / str(os.getpid())).touch()
+        deadline = time.monotonic() + 120
+        while len(list(tmp_path.iterdir())) < count and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
+    monkeypatch.setattr("optarena.executors.local._SHORT_SECONDS", short)
+    assert not optarena.run({"runs": 8, "optimizers": meet, "problems": "beale"}).failures
+    assert len(list(tmp_path.iterdir())) == count
 
 
 def test_a_worker_that_dies_while_idle_costs_nothing():

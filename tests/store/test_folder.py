@@ -125,3 +125,14 @@ def test_a_later_format_is_refused():
     for action in (lambda: optarena.load("out"), lambda: run(resume=True)):
         with pytest.raises(optarena.InputError, match="format 2; upgrade"):
             action()
+
+
+def test_rows_that_would_not_fit_in_memory_are_refused():
+    suite = {
+        "runs": 10**8,
+        "optimizers": "adam",
+        "problems": {"name": "sphere", "dimension": 10**4},
+    }
+    with pytest.raises(optarena.InputError, match=r"take 16,1\d\d\.\d GB.*lower `runs`"):
+        optarena.run(suite, "out", jobs=0)
+    assert not contents(".")

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import optarena
-from optarena.runner import preview
+from optarena.execution import preview
 from optarena.suite import plan_suite
 from optarena.usercode import installed
 
