@@ -17,6 +17,7 @@ optimizers:
   - nevergrad.OnePlusOne
   - nevergrad.CMAbounded
   - alphagrad-plus
+  - lstm-l2o-plus
 
 problems:
   - {name: "bbob.*", dimension: [2, 5, 10], instances: 1-15}

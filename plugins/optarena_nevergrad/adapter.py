@@ -3,9 +3,10 @@
 import inspect
 import math
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from optarena import OptionError, Run, Skip
 from optarena.adapting import global_generators, keyword_options, refuse_unknown, rehearse
@@ -31,6 +32,7 @@ def parametrization(run: Run, seed: int) -> Any:
     array = ng.p.Array(init=run.x0).set_mutation(sigma=(high - low) / 6)
     if bounded:
         array.set_bounds(low, high, full_range_sampling=True)
+    array.function.deterministic = not run.noisy
     array.random_state = np.random.RandomState(seed)
     return array
 
@@ -53,15 +55,23 @@ def _members(option: str, value: Any) -> Any:
 class Nevergrad:
     """A family's keyword arguments are its options, and those of each name that belongs to it."""
 
-    def __init__(self, name: str, **options: Any) -> None:
-        self.name, self.options = name, options
+    def __init__(
+        self,
+        name: str,
+        recommend: Annotated[
+            bool | None,
+            Field(description="Answer with Nevergrad's recommendation. Default: under noise."),
+        ] = None,
+        **options: Any,
+    ) -> None:
+        self.name, self.recommend, self.options = name, recommend, options
         if not options:
             return
         if name not in FAMILIES and inspect.isclass(_REGISTRY[name]):
-            refuse_unknown(options, [])
+            refuse_unknown(options, ["recommend"])
         family, settings = self._family()
         known = inspect.signature(family).parameters
-        refuse_unknown(options, known)
+        refuse_unknown(options, [*known, "recommend"])
         members = {key for key in known if key.endswith(("optimizer", "optimizers"))}
         plain = {key: value for key, value in options.items() if key not in members}
         self.options = keyword_options(family, plain, members | settings.keys() - plain.keys())
@@ -86,6 +96,10 @@ class Nevergrad:
             candidate = optimizer.ask()
             x = candidate.value
             optimizer.tell(candidate, run.evaluate(x) if math.isfinite(x.dot(x)) else math.inf)
+        if run.noisy if self.recommend is None else self.recommend:
+            x = optimizer.recommend().value
+            if np.isfinite(x).all():
+                run.recommend(x)
 
     def minimize(self, run: Run) -> None:
         """Ask and tell until the budget is spent."""

@@ -70,6 +70,17 @@ def cma_in_one_dimension(undo: ExitStack) -> None:
     _patch(undo, optimizerlib.ParametrizedCMA, "fcmaes", first_value)
 
 
+def quick_cma(undo: ExitStack) -> None:
+    """Each use of CMA's strategy object examines the bounds anew, which is half of its time."""
+    make = optimizerlib._CMA.es.fget
+
+    def strategy(self: Any) -> Any:
+        running = self._es is not None and (self._config.fcmaes or not self._es.stop())
+        return self._es if running else make(self)
+
+    _patch(undo, optimizerlib._CMA, "es", property(strategy))
+
+
 def chains_tell_who_asked(undo: ExitStack) -> None:
     """A chain that is told others' points counts too far, and leaves its asking stage waiting."""
     chain = optimizerlib._Chain
@@ -85,7 +96,7 @@ def chains_tell_who_asked(undo: ExitStack) -> None:
 
 
 def ordered_votes(undo: ExitStack) -> None:
-    """NGOptF2, F3 and F5 break ties in the order of a set of names, which varies by process."""
+    """NGOptF2 breaks ties in the order of a set of names, which varies by process."""
     _patch(undo, optimizerlib, "set", lambda items=(): sorted({*items}) if items else set())
 
 
@@ -136,7 +147,7 @@ def guarded_nlopt(undo: ExitStack) -> None:
 
 
 def refused_members(undo: ExitStack) -> None:
-    """Some wizards choose SMAC3 or pysot at some budgets."""
+    """An option can name SMAC3 or pysot as a method."""
 
     def prepare(method: str) -> None:
         if refusal := REFUSALS.get(method.removeprefix("neg")):
@@ -190,6 +201,7 @@ REPAIRS: list[Callable[[ExitStack], None]] = [
     metamodel_clock,
     no_threads,
     cma_in_one_dimension,
+    quick_cma,
     chains_tell_who_asked,
     ordered_votes,
     seeded_poly_ln,

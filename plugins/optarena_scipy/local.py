@@ -11,7 +11,7 @@ from scipy import optimize
 from optarena import OptionError, Run
 from optarena.adapting import refuse_unknown, rehearse
 from optarena.protocols import Floats
-from optarena_scipy.objective import Breakdown, Curvature, Objective
+from optarena_scipy.objective import Breakdown, Curvature, Objective, Split
 
 UNLIMITED = 2**31 - 1
 """The harness ends every run, so SciPy's own limits are set out of the way."""
@@ -116,10 +116,11 @@ class Minimize:
         derivatives = self.method.derivatives
         if derivatives == "none":
             return {"fun": run.evaluate if self.name == "Nelder-Mead" else objective.value}
-        functions = {"fun": objective.both, "jac": True, "callback": run.move_to}
+        curvature = Curvature(objective, run.exact_gradient)
+        split = Split(objective.both if derivatives == "gradient" else curvature.both)
+        functions: dict[str, Any] = {"fun": split.fun, "jac": split.jac, "callback": run.move_to}
         if derivatives != "gradient":
-            curvature = Curvature(objective, run.exact_gradient)
-            functions |= {"fun": curvature.both, derivatives: getattr(curvature, derivatives)}
+            functions[derivatives] = getattr(curvature, derivatives)
         if self.name == "SLSQP" and run.gradient_cost > 1:  # its line search needs values only
             functions |= {"fun": objective.value, "jac": lambda x: objective.both(x)[1]}
         if self.name == "trust-constr":

@@ -1,5 +1,6 @@
 """The objective and its derivatives, in the forms that SciPy's methods need."""
 
+from collections.abc import Callable
 from math import isfinite
 
 import numpy as np
@@ -43,6 +44,26 @@ class Objective:
                 rises = gradient * (x - nearest)
                 return value + rises[rises > 0].sum(), np.where(rises < 0, 0.0, gradient)
         return value, gradient
+
+
+class Split:
+    """`fun` and `jac` from one evaluation. SciPy's `jac=True` is the same, but slow."""
+
+    def __init__(self, both: Callable[[Floats], tuple[float, Floats]]) -> None:
+        self._both, self._key = both, b""
+
+    def fun(self, x: Floats) -> float:
+        """The value."""
+        if (key := x.tobytes()) != self._key:
+            self._value, self._gradient = self._both(x)
+            self._key = key
+        return self._value
+
+    def jac(self, x: Floats) -> Floats:
+        """The gradient."""
+        if x.tobytes() != self._key:
+            self.fun(x)
+        return self._gradient
 
 
 class Curvature:

@@ -12,7 +12,7 @@ from optarena_cutest.problem import Cutest
 
 LARGEST = 200
 SLOW_TO_BUILD = ("DIAMON", "DMN")
-REACHED = 1e-14
+REACHED = 1e-12
 PROBES = np.array([-3.0, 0.0, 0.5, 7.0])
 
 
@@ -62,6 +62,8 @@ def reaches_zero(name):
     bounds = Bounds(domain.lower, domain.upper)
     with contextlib.suppress(Reached):
         minimize(objective, domain.x0, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        options = {"ftol": 1e-30, "maxiter": 500}
+        minimize(objective, domain.x0, jac=True, method="SLSQP", bounds=bounds, options=options)
         return False
     return True
 
@@ -73,7 +75,7 @@ def row(name):
     problem.value_and_gradient(domain.x0)
     microseconds = int(float(f"{(time.process_time() - started) * 1e6:.1g}"))
     kind = "bounded" if np.isfinite([domain.lower, domain.upper]).any() else "unconstrained"
-    zero = microseconds <= 3000 and is_sum_of_squares(name) and reaches_zero(name)
+    zero = microseconds <= 5000 and is_sum_of_squares(name) and reaches_zero(name)
     return f"{name},{len(domain.x0)},{kind},{0 if zero else ''},{microseconds}"
 
 

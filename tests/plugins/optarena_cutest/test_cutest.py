@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from optiprofiler.problem_libs.s2mpj import s2mpj_load
+from ruamel.yaml import YAML
 
 from optarena.registry import registry
 from optarena_cutest.problem import Cutest
@@ -62,3 +63,8 @@ def test_fixed_variables_are_left_out(runs_of):
     run = runs_of("scipy.L-BFGS-B", "cutest.BIGGS3", runs=1).iloc[0]
     assert run.dimension == 3
     np.testing.assert_allclose(run.best_x, [1, 10, 5], rtol=1e-4)
+
+
+def test_the_bundled_suite_has_every_problem_with_a_known_minimum():
+    suite = YAML().load(Path(__file__).parents[3] / "suites" / "cutest.yaml")
+    assert list(suite["problems"]) == [f"cutest.{name}" for name in CLAIMED]

@@ -1,0 +1,137 @@
+"""What an adapter adds to its library's own loop, and what a second worker gains."""
+
+import time
+import warnings
+from collections.abc import Iterator
+
+import ioh
+import numpy as np
+from scipy import optimize
+from timing import Ratio, least_seconds, wall_seconds
+
+import optarena
+from optarena_scipy.local import METHODS
+
+DIMENSION = 10
+LOWER, UPPER = np.full(DIMENSION, -5.0), np.full(DIMENSION, 5.0)
+BOUNDS = optimize.Bounds(LOWER, UPPER)
+ROSENBROCK = {
+    "name": optimize.rosen,
+    "gradient": optimize.rosen_der,
+    "dimension": DIMENSION,
+    "bounds": [-5, 5],
+}
+
+
+def beside(case, suite, peer, peer_name, limit, repeats=5):
+    """CPU time per evaluation. `peer(runs)` repeats the runs, and returns its number of calls."""
+    runs = optarena.run(suite, jobs=0).runs
+    assert set(runs.status) == {"completed"}, runs.message.max()
+    with warnings.catch_warnings(action="ignore"):
+        calls, sides = peer(runs), (lambda: optarena.run(suite, jobs=0), lambda: peer(runs))
+        turns = [
+            [least_seconds(side, time.process_time, 1, warm=False) for side in sides]
+            for _ in range(repeats)
+        ]
+    ours, theirs = np.min(turns, axis=0) / [runs.evaluations.sum(), calls]
+    return Ratio(case, ours, theirs, peer_name, limit=limit)
+
+
+def nevergrad_ratio(name, seed, budget=500):
+    import nevergrad as ng
+
+    def loop(runs):
+        for x0 in runs.x0:
+            array = ng.p.Array(init=x0).set_mutation(sigma=(UPPER - LOWER) / 6)
+            array.set_bounds(LOWER, UPPER, full_range_sampling=True)
+            optimizer = ng.optimizers.registry[name](array, budget)
+            for _ in range(budget):
+                candidate = optimizer.ask()
+                optimizer.tell(candidate, optimize.rosen(candidate.value))
+        return len(runs) * budget
+
+    suite = {"seed": seed, "runs": 4, "budget": budget, "problems": [ROSENBROCK]}
+    suite["optimizers"] = [f"nevergrad.{name}"]
+    return beside(f"nevergrad.{name}", suite, loop, "ask and tell", 1.05)
+
+
+def local(method):
+    """SciPy's own call, with the adapter's tolerances and a limit that SciPy enforces itself."""
+    kind = METHODS[method]
+    options = {key: value for key, value in kind.defaults.items() if key != "step"}
+    options |= {"maxfev": 2000} if "maxfev" in options else {}
+    jac = None if kind.derivatives == "none" else optimize.rosen_der
+    bounds = BOUNDS if kind.bounds else None
+    return lambda x0: optimize.minimize(
+        optimize.rosen, x0, method=method, jac=jac, bounds=bounds, options=options
+    )
+
+
+SCIPY = {  # the call, and enough runs to take a third of a second
+    "Nelder-Mead": (local("Nelder-Mead"), 6),
+    "Powell": (local("Powell"), 10),
+    "BFGS": (local("BFGS"), 40),
+    "L-BFGS-B": (local("L-BFGS-B"), 60),
+    "SLSQP": (local("SLSQP"), 60),
+    "differential_evolution": (
+        lambda x0: optimize.differential_evolution(
+            optimize.rosen, BOUNDS, maxiter=12, x0=x0, polish=False
+        ),
+        4,
+    ),
+    "dual_annealing": (
+        lambda x0: optimize.dual_annealing(optimize.rosen, BOUNDS, maxfun=2000, x0=x0),
+        6,
+    ),
+    "direct": (
+        lambda x0: optimize.direct(optimize.rosen, BOUNDS, maxfun=2000, vol_tol=0, len_tol=0),
+        20,
+    ),
+}
+
+
+def scipy_ratio(name, seed):
+    solve, runs = SCIPY[name]
+    suite = {"seed": seed, "runs": runs, "budget": 2000, "problems": [ROSENBROCK]}
+    suite["optimizers"] = [f"scipy.{name}"]
+    return beside(
+        f"scipy.{name}", suite, lambda runs: sum(solve(x0).nfev for x0 in runs.x0), "SciPy", 1.1
+    )
+
+
+def random_search_ratio(dimension, seed, budget=2000):
+    """The peer makes the instances and calls each once, on points drawn beforehand."""
+    points = np.random.default_rng(seed).uniform(-5, 5, (budget, dimension))
+
+    def bare(runs):
+        for name, instance in zip(runs.problem, runs.instance, strict=True):
+            ioh.problem.BBOB.create(int(name.removeprefix("bbob.f")), instance, dimension)(points)
+        return len(runs) * budget
+
+    suite = {"seed": seed, "runs": 15, "budget": budget, "optimizers": ["random-search"]}
+    suite["problems"] = [{"name": "bbob.*", "dimension": dimension}]
+    return beside(f"random-search on BBOB, D={dimension}", suite, bare, "batched ioh", 1.3, 3)
+
+
+def two_workers_ratio(seed):
+    """Elapsed time, with the workers' start and imports included."""
+    names = ["nevergrad.CMAbounded", "nevergrad.BOBYQA", "nevergrad.DE", "scipy.COBYQA"]
+    suite = {
+        "seed": seed,
+        "runs": 15,
+        "budget": 300,
+        "optimizers": ["random-search", "scipy.Nelder-Mead", "scipy.BFGS", *names],
+        "problems": [{"name": f"bbob.f{number}", "dimension": 5} for number in (8, 15)],
+    }
+    one, two = (wall_seconds(lambda n=n: optarena.run(suite, jobs=n), 1, False) for n in (1, 2))
+    return Ratio("slow and quick optimizers, two workers", two, one, "one worker", limit=1 / 1.8)
+
+
+def measure(seed: int) -> Iterator[Ratio]:
+    for name in ("RandomSearch", "OnePlusOne", "DE", "PSO", "CMAbounded"):
+        yield nevergrad_ratio(name, seed)
+    for name in SCIPY:
+        yield scipy_ratio(name, seed)
+    for dimension in (2, 10):
+        yield random_search_ratio(dimension, seed)
+    yield two_workers_ratio(seed)

@@ -1,0 +1,140 @@
+"""Each repair has a check of the same name, which passes with it and fails without it."""
+
+import gc
+import itertools
+import threading
+import types
+
+import numpy as np
+import pytest
+from nevergrad.optimization import callbacks, optimizerlib
+from nevergrad.parametrization import helpers
+
+import optarena
+from optarena_nevergrad import repairs
+
+
+def bowl(x):
+    return np.arange(1, len(x) + 1) @ (x - 1.5) ** 2
+
+
+def points(name, budget, dimension=2, function=bowl, **options):
+    seen = []
+
+    def recorded(x):
+        seen.append(x)
+        return function(x)
+
+    x0 = np.full(dimension, -1.0)
+    optarena.minimize(recorded, x0, (-4, 6), f"nevergrad.{name}", budget, options=options)
+    assert len(seen) == budget
+    return np.array(seen).tolist()
+
+
+def metamodel_cast(monkeypatch, capfd):
+    assert min(bowl(np.array(x)) for x in points("MetaModel", 40)) < 1e-8
+
+
+def metamodel_clock(monkeypatch, capfd):
+    idle = points("MetaModel", 40)
+    crawling = types.SimpleNamespace(time=itertools.count(step=15).__next__)
+    monkeypatch.setattr(callbacks, "time", crawling)
+    assert points("MetaModel", 40) == idle
+
+
+def no_threads(monkeypatch, capfd):
+    before, during = threading.active_count(), []
+    try:
+        points("Powell", 5, function=lambda x: during.append(threading.active_count()) or 0.0)
+    finally:
+        gc.collect()
+    assert max(during) == before
+
+
+def cma_in_one_dimension(monkeypatch, capfd):
+    monkeypatch.setitem(vars(optimizerlib.CMAbounded), "fcmaes", False)
+    before = points("CMAbounded", 20)
+    assert min(bowl(np.array(x)) for x in points("CMAbounded", 120, dimension=1)) < 1e-4
+    assert points("CMAbounded", 20) == before
+
+
+def quick_cma(monkeypatch, capfd):
+    made, normalizer = [], helpers.Normalizer
+    monkeypatch.setattr(helpers, "Normalizer", lambda *a: made.append(a) or normalizer(*a))
+    points("CMAbounded", 30)
+    assert len(made) == 1
+
+
+def chains_tell_who_asked(monkeypatch, capfd):
+    points("NgIohLn", 80)
+
+
+def ordered_votes(monkeypatch, capfd):
+    traces = []
+    for reverse in (False, True):  # as two processes might order a set
+
+        def ordered(items=(), reverse=reverse):
+            return sorted(set(items), reverse=reverse) if items else set()
+
+        monkeypatch.setattr(optimizerlib, "set", ordered, raising=False)
+        traces.append(points("NGOptF2", 15, dimension=10))
+    assert traces[0] == traces[1]
+
+
+def seeded_poly_ln(monkeypatch, capfd):
+    before, members = points("PolyLN", 30), optimizerlib.PolyLN.optimizers
+    monkeypatch.setattr(optimizerlib.PolyLN, "optimizers", members[::-1])  # another import's draw
+    assert points("PolyLN", 30) == before
+
+
+def seeded_cma_fmin(monkeypatch, capfd):
+    assert points("CmaFmin2", 10) == points("CmaFmin2", 10)
+
+
+def guarded_nlopt(monkeypatch, capfd):
+    assert points("NLOPT_GN_ISRES", 10) == points("NLOPT_GN_ISRES", 10)
+    points("NLOPT_LN_BOBYQA", 150)
+
+
+def refused_members(monkeypatch, capfd):
+    with pytest.raises(optarena.InputError, match="cannot be stopped"):
+        points("NonObjectOptimizer", 5, method="pysot")
+
+
+def bo_duplicates(monkeypatch, capfd):
+    points("BO", 8, dimension=1, function=np.sum)
+    assert capfd.readouterr() == ("", "")
+
+
+def tame_bayes_optim(monkeypatch, capfd):
+    assert points("BayesOptimBO", 4) == points("BayesOptimBO", 4)
+    assert capfd.readouterr() == ("", "")
+
+
+def pcabo_shapes(monkeypatch, capfd):
+    points("PCABO", 8, dimension=3)
+
+
+each_repair = pytest.mark.parametrize("repair", repairs.REPAIRS, ids=lambda repair: repair.__name__)
+
+
+@each_repair
+def test_with(repair, monkeypatch, capfd):
+    globals()[repair.__name__](monkeypatch, capfd)
+
+
+@each_repair
+def test_without(repair, monkeypatch, capfd):
+    check = globals()[repair.__name__]
+    monkeypatch.setattr(repairs, "REPAIRS", [each for each in repairs.REPAIRS if each != repair])
+    with pytest.raises((Exception, pytest.fail.Exception)):
+        check(monkeypatch, capfd)
+
+
+def test_the_library_is_as_it_was_afterwards():
+    owners = (optimizerlib, optimizerlib._CMA, optimizerlib._Chain, optimizerlib.PolyLN)
+    before = [dict(vars(owner)) for owner in owners]
+    points("PolyLN", 5)
+    with pytest.raises(ZeroDivisionError):
+        points("Powell", 5, function=lambda x: 1 / 0)
+    assert [dict(vars(owner)) for owner in owners] == before
