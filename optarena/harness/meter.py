@@ -1,7 +1,7 @@
 """The meter: the one way to the objective, behind both `Run` and `Batch`."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -30,6 +30,12 @@ _MATRIX_NUMBERS = 2**22
 _NO_GRADIENTS = np.zeros((0, 0))
 
 
+def _fail(states: Ints, errors: dict[int, BaseException], row: int, error: BaseException) -> None:
+    """End a run as an error."""
+    states[row] = FAILED
+    errors.setdefault(row, error)
+
+
 class Meter:
     """Some runs of one case, as rows. Training code may read the optima; optimizers may not."""
 
@@ -42,6 +48,8 @@ class Meter:
         self.optimum_value: Floats = self.books.runs["optimum"]
         self.optimum_x: Floats = self.books.optimum_x
         self.errors: dict[int, BaseException] = {}
+        # Not a method, which the bench would hold in a cycle that keeps the arrays in memory.
+        self.fail = partial(_fail, self.states, self.errors)
         self.recommended = np.full_like(self.books.x0, np.nan)
         self.recommended_at = np.full(len(self.runs), -1)
         self._compiled = isinstance(self.instances, CompiledInstances)
@@ -59,11 +67,6 @@ class Meter:
         """The rows that may still evaluate."""
         live: Mask = (self.states == LIVE) & (self.evaluations < self.case.budget)
         return live
-
-    def fail(self, row: int, error: BaseException) -> None:
-        """End a run as an error."""
-        self.states[row] = FAILED
-        self.errors.setdefault(row, error)
 
     def _evaluate(self, rows: Ints, points: Floats, slopes: bool) -> tuple[Floats, Floats]:
         """Evaluate (rows, size, D) points, as many of each row's as its budget pays for."""

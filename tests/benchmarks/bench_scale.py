@@ -84,7 +84,7 @@ def small_calls(seed):
 def two_workers(seed):
     suite = {
         "seed": seed,
-        "runs": 40,
+        "runs": 24,
         "budget": 1_000,
         "optimizers": [
             "adam",

@@ -1,5 +1,6 @@
 """Workers give the rows that the calling process gives."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 
 import optarena
 from optarena.executors.local import dismiss_idle_workers
+from optarena.harness.meter import Meter
 
 OPTIMIZERS = ["adam", "random-search", {"name": "bfgs", "restart": True}, "scipy.Nelder-Mead"]
 PROBLEMS = [
@@ -159,3 +161,16 @@ def test_a_worker_that_dies_while_idle_costs_nothing():
     optarena.run(suite, jobs=1)
     os.kill(workers().pop(), 9)
     assert optarena.run(suite, jobs=1).failures == 0
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_a_tasks_arrays_go_without_waiting_for_the_garbage_collector(runs_of, optimizer):
+    runs_of(optimizer, "beale")
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is Meter for each in gc.get_objects())
+        runs_of(optimizer, "beale", budget=10)
+        assert sum(type(each) is Meter for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
