@@ -1,10 +1,11 @@
 """Measures of `Results`, as DataFrames. Nothing here draws.
 
-A run that ended in `error` or `timeout` hits no target and has an infinite regret throughout. One
-that `diverged` keeps what it had reached in the measures over time, and fails in the final ones.
+A run that ended in `error` or `timeout`, or was skipped in a cell that otherwise ran, hits no
+target and has an infinite regret throughout. One that `diverged` keeps what it had reached in the
+measures over time, and fails in the final ones.
 """
 
-from optarena.analysis.anytime import convergence, runtime_ecdf
+from optarena.analysis.anytime import convergence, runtime_ecdf, success_curve
 from optarena.analysis.conditions import budget_use, failures
 from optarena.analysis.measures import (
     aocc,
@@ -35,6 +36,7 @@ __all__ = [
     "runtime_ecdf",
     "solve_times",
     "steps",
+    "success_curve",
     "success_rates",
     "time_per_evaluation",
     "win_matrix",

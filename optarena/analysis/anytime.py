@@ -1,6 +1,8 @@
 """Measures against the number of evaluations."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +16,10 @@ from optarena.analysis.arrays import (
     to_digits,
 )
 from optarena.protocols import Floats
-from optarena.results import Results
+from optarena.results import CellResults, Results
 from optarena.store.table import KEY
+
+_SHARE = ["problems", "evaluations_per_dimension", "share"]
 
 
 def convergence(results: Results) -> pd.DataFrame:
@@ -35,23 +39,43 @@ def convergence(results: Results) -> pd.DataFrame:
     return long_frame(blocks, columns)
 
 
+def _shares(
+    groups: Iterable[Sequence[CellResults]], times: Callable[[CellResults], Floats]
+) -> Iterator[dict[str, Any]]:
+    """Each optimizer's share of `times` within a budget, on the problems that all of them ran."""
+    if not (groups := run_by_all(groups)):
+        return
+    cases = [cells[0].case for cells in groups]
+    first = min(1 / case["dimension"] for case in cases)
+    grid = log_grid(first, max(case["budget"] / case["dimension"] for case in cases))
+    shares: dict[str, list[Floats]] = defaultdict(list)
+    for cell in (cell for cells in groups for cell in cells):
+        shares[cell.key[0]].append(share_within(times(cell), grid * cell.key[2]))
+    for optimizer, rows in shares.items():
+        values = [optimizer, len(groups), grid, np.mean(rows, axis=0)]
+        yield dict(zip(["optimizer", *_SHARE], values, strict=True))
+
+
 def runtime_ecdf(results: Results) -> pd.DataFrame:
     """For each dimension, the share of (run, target) pairs hit against evaluations / D.
 
     It covers COCO's 51 targets, without simulated restarts, on the problems of that dimension that
     have a known optimum and that all its optimizers ran. Problems weigh the same.
     """
-    columns = ["optimizer", "dimension", "problems", "evaluations_per_dimension", "share"]
     known = [cells for cells in results.problems.values() if cells[0].case["known_value"]]
-    blocks = []
-    for dimension in sorted({cells[0].key[2] for cells in known}):
-        if not (groups := run_by_all(cells for cells in known if cells[0].key[2] == dimension)):
-            continue
-        grid = log_grid(1 / dimension, max(cells[0].case["budget"] for cells in groups) / dimension)
-        shares: dict[str, list[Floats]] = defaultdict(list)
-        for cell in (cell for cells in groups for cell in cells):
-            shares[cell.key[0]].append(share_within(cell.hits, grid * dimension))
-        for optimizer, rows in shares.items():
-            values = [optimizer, dimension, len(groups), grid, np.mean(rows, axis=0)]
-            blocks.append(dict(zip(columns, values, strict=True)))
-    return long_frame(blocks, columns)
+    blocks = [
+        block | {"dimension": dimension}
+        for dimension in sorted({cells[0].key[2] for cells in known})
+        for block in _shares((c for c in known if c[0].key[2] == dimension), lambda c: c.hits)
+    ]
+    return long_frame(blocks, ["optimizer", "dimension", *_SHARE])
+
+
+def success_curve(results: Results) -> pd.DataFrame:
+    """The share of runs that had succeeded by the suite's rule, against evaluations / D.
+
+    It covers the problems that have such a rule and that all the optimizers ran.
+    """
+    judged = (cells for cells in run_by_all(results.problems.values()) if cells[0].judged)
+    blocks = _shares(judged, lambda cell: np.nan_to_num(cell["evaluations_to_success"], nan=np.inf))
+    return long_frame(list(blocks), ["optimizer", *_SHARE])

@@ -78,7 +78,7 @@ def ert(results: Results, target: float | None = None) -> pd.DataFrame:
 
 def aocc(results: Results) -> pd.DataFrame:
     """The mean area over the convergence curve, with the regret clipped to [1e-8, 1e2]."""
-    return per_cell(results, ["aocc"], lambda cell: [cell["aocc"].mean()], _has_regret)
+    return per_cell(results, ["aocc"], lambda c: [np.nan_to_num(c["aocc"]).mean()], _has_regret)
 
 
 def time_per_evaluation(results: Results) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def _times(cells: Sequence[CellResults], runs: Ints, tau: float) -> Floats:
         start = np.fmin(start, cell["start_value"][at])
         first = curve[np.arange(len(runs)), np.isnan(curve).argmin(axis=1)]
         worst_first = np.fmax(worst_first, first)
-        lowest = np.fmin(lowest, np.where(cell.failed[at], np.nan, np.fmin.reduce(curve, axis=1)))
+        lowest = np.fmin(lowest, np.where(cell.void[at], np.nan, np.fmin.reduce(curve, axis=1)))
     start = np.fmax(np.where(np.isfinite(start), start, worst_first), lowest)
     goal = (lowest + tau * (start - lowest))[:, None]
     times = np.empty((len(cells), len(runs)))
@@ -31,7 +31,7 @@ def _times(cells: Sequence[CellResults], runs: Ints, tau: float) -> Floats:
         counts = np.minimum(cell.checkpoints, cell["evaluations"][at, None])
         by_curve = np.where(cell["curve"][at] <= goal, counts, np.inf).min(axis=1)
         by_hits = np.where(cell["hit_values"][at] <= goal, cell.hits[at], np.inf).min(axis=1)
-        row[:] = np.where(cell.failed[at], np.inf, np.minimum(by_curve, by_hits))
+        row[:] = np.where(cell.void[at], np.inf, np.minimum(by_curve, by_hits))
     return times
 
 

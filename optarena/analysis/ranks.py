@@ -1,12 +1,13 @@
 """Mean ranks across problems, and which of them differ (Demšar, 2006)."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr
 
-from optarena.analysis.arrays import run_by_all
 from optarena.analysis.significance import ALPHA
 from optarena.results import Results
 from optarena.stats import sign_test
@@ -27,43 +28,51 @@ def _range_quantile(count: int, level: float) -> float:
     return float(np.interp(level, chances, widths))
 
 
+def _function(case: Mapping[str, Any]) -> str:
+    return f"{case['name']} {case['options']}" if case["plugin"] else str(case["label"])
+
+
 def friedman(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     """One row: Friedman's test of the ranks, and Nemenyi's critical difference in mean rank.
 
-    The test of two optimizers is the exact sign test. There is no row without two to compare.
+    A block is a function, not a problem: one function in six dimensions, or at six levels of noise,
+    is not six pieces of evidence. The test of two optimizers is the exact sign test. There is no
+    row without two to compare.
     """
-    columns = ["optimizers", "problems", "statistic", "p", "critical_difference"]
+    columns = ["optimizers", "problems", "functions", "statistic", "p", "critical_difference"]
     summary = results.summary().dropna(subset="rank")
-    table = summary.pivot(index=["problem", "dimension"], columns="optimizer", values="rank")
-    ranks = table.dropna().to_numpy(float)
-    n, k = ranks.shape
+    table = summary.pivot(
+        index=["problem", "dimension"], columns="optimizer", values="rank"
+    ).dropna()
+    n, k = table.shape
     if n == 0 or k < 2:
         return pd.DataFrame(columns=columns)
-    centred = ranks - (k + 1) / 2
+    functions = np.array([_function(results.problems[place][0].case) for place in table.index])
+    blocks = (table - (k + 1) / 2).groupby(functions)
+    centred = blocks.sum().to_numpy(float)
     spread = np.square(centred).sum()
     statistic = (k - 1) * np.square(centred.sum(axis=0)).sum() / spread if spread else 0.0
     p = sign_test(*(centred < 0).sum(axis=0)) if k == 2 else chdtrc(k - 1, statistic)
-    difference = _range_quantile(k, 1 - alpha) * math.sqrt(k * (k + 1) / (12 * n))
-    return pd.DataFrame([(k, n, statistic, float(p), difference)], columns=columns)
+    effective = n**2 / np.square(blocks.size()).sum()  # Kish's sample size
+    difference = _range_quantile(k, 1 - alpha) * math.sqrt(k * (k + 1) / (12 * effective))
+    return pd.DataFrame([(k, n, len(centred), statistic, float(p), difference)], columns=columns)
 
 
 def mean_ranks(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     """`Results.ranking`, with the critical difference and how many optimizers each is clear of.
 
     `clear_of` counts those that rank significantly worse, which are the table's last. It is 0
-    unless Friedman's test rejects and the problems come from at least six `functions`: one function
-    in six dimensions, or at six levels of noise, is not six pieces of evidence.
+    unless Friedman's test rejects and the problems come from at least six `functions`.
     """
     ranking, test = results.ranking(), friedman(results, alpha)
-    difference = test["critical_difference"].max() if len(test) else np.nan
-    cases = (cells[0].case for cells in run_by_all(results.problems.values()))
-    functions = {f"{c['name']} {c['options']}" if c["plugin"] else c["label"] for c in cases}
-    rejects = (test["p"] < alpha).any() and len(functions) >= FEWEST_FUNCTIONS
-    means = ranking["mean_rank"].to_numpy()
-    clear_of = (means > means[:, None] + difference).sum(axis=1) * rejects
-    return ranking.assign(
-        functions=len(functions), critical_difference=difference, clear_of=clear_of
+    functions, p, difference = (
+        test[name].max() if len(test) else np.nan
+        for name in ("functions", "p", "critical_difference")
     )
+    means = ranking["mean_rank"].to_numpy()
+    clear_of = (means > means[:, None] + difference).sum(axis=1)
+    clear_of *= p < alpha and functions >= FEWEST_FUNCTIONS
+    return ranking.assign(functions=functions, critical_difference=difference, clear_of=clear_of)
 
 
 def cliques(ranks: pd.DataFrame) -> list[tuple[int, int]]:

@@ -11,7 +11,6 @@ from scipy.special import chdtrc
 
 from optarena.protocols import Floats, Ints, Mask
 from optarena.results import CellResults, Results
-from optarena.results.summary import PRECISION
 from optarena.stats import holm, mcnemar, wilcoxon
 
 ALPHA = 0.05
@@ -34,12 +33,12 @@ def _side(cell: CellResults) -> _Side:
     costs = {"evaluations": np.log(np.fmax(cell["evaluations_to_success"], 1))}
     won = cell["success"] == 1
     costs["evaluations"][~won] = np.inf
-    scores = cell.scores
+    scores = cell.levels
     if cell.case["stop_at_success"]:
         # A run that was stopped had no chance to go lower, so all such runs tie.
         scores = np.where(won, -np.inf, scores)
     if cell.case["known_value"]:
-        costs["regret"] = np.log(np.maximum(scores, PRECISION))
+        costs["regret"] = np.log(np.maximum(scores, cell.precision))
     else:
         costs["value"] = scores
     distinct = len(np.unique(cell.originals)) == len(cell)
@@ -101,9 +100,9 @@ def paired_tests(results: Results) -> pd.DataFrame:
 
     `success` is McNemar's exact test, made where some run splits the two. Wilcoxon's signed-rank
     test is of the log `evaluations` to success where both succeed in most runs or success is by
-    distance, and otherwise of the log `regret` (equal below 1e-8) or the `value`. `favours` is 1
-    for `optimizer` and -1 for `rival`. `pairs` leaves out runs that repeat an earlier one exactly
-    for both.
+    distance, and otherwise of the log `regret` or the `value`, rounded as for ranking. `favours` is
+    1 for `optimizer` and -1 for `rival`. `pairs` leaves out runs that repeat an earlier one exactly
+    for both. `p_least` is what `p_adjusted` would be if one side had won every pair everywhere.
     """
     order = {label: position for position, label in enumerate(results.optimizers)}
     rows: list[tuple[Any, ...]] = []
@@ -117,6 +116,9 @@ def paired_tests(results: Results) -> pd.DataFrame:
         for columns in (_COLUMNS[:2], _COLUMNS[2:4])
     )
     tests["p_adjusted"] = _adjusted(tests["p"].to_numpy(), pair, problem)
+    tests["p_least"] = _adjusted(
+        np.fmin(1, 2 ** (1 - tests["pairs"].to_numpy(float))), pair, problem
+    )
     return tests
 
 
@@ -124,6 +126,7 @@ def win_matrix(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     """For each ordered pair, on how many problems the optimizer beats its rival, and loses to it.
 
     To win a problem is to rank higher on it and to be significantly better in a paired test.
+    `enough_runs` is false if the runs are too few for even a clean sweep to be significant.
     """
     summary, tests = results.summary(), paired_tests(results)
     rank = {(row.optimizer, row.problem, row.dimension): row.rank for row in summary.itertuples()}
@@ -134,8 +137,13 @@ def win_matrix(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
         found.setdefault((problem, dimension), 0)
         if p < alpha and favours * (rank[b, problem, dimension] - rank[a, problem, dimension]) > 0:
             found[problem, dimension] = favours
+    enough = (
+        (tests["p_least"] < alpha).groupby([tests["optimizer"], tests["rival"]]).any().to_dict()
+    )
     rows = []
     for (a, b), found in outcomes.items():
         wins, losses = (list(found.values()).count(side) for side in (1, -1))
-        rows += [(a, b, wins, losses, len(found)), (b, a, losses, wins, len(found))]
-    return pd.DataFrame(rows, columns=["optimizer", "rival", "wins", "losses", "problems"])
+        both = len(found), enough[a, b]
+        rows += [(a, b, wins, losses, *both), (b, a, losses, wins, *both)]
+    columns = ["optimizer", "rival", "wins", "losses", "problems", "enough_runs"]
+    return pd.DataFrame(rows, columns=columns)

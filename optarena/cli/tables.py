@@ -32,6 +32,7 @@ def _number(value: float, form: str) -> str:
 
 def _cell_row(row: Any, first: bool) -> list[str]:
     counts = {"error": row.errors, "timeout": row.timeouts, "diverged": row.diverged}
+    counts["skipped"] = row.skipped
     notes = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
     interval = f"{row.success_low * 100:.1f}-{row.success_high * 100:.1f}"
     return [
@@ -89,7 +90,7 @@ def _echo_ranking(results: Results) -> None:
 def _echo_causes(results: Results) -> None:
     causes: Counter[tuple[str, str, str]] = Counter()
     for cell in results.cells:
-        if (troubled := cell.failed | (cell.status == "skipped")).any():
+        if (troubled := cell.void).any():
             for status, text in zip(cell.status[troubled], cell["message"][troubled], strict=True):
                 causes[cell.key[0], status, text.partition("\n")[0]] += 1
     for (optimizer, status, cause), count in causes.most_common(_MOST_CAUSES):

@@ -16,12 +16,12 @@ def _write_data(function: Function, cell: CellResults) -> str:
     """Write one dimension's .dat and .tdat. Returns its three lines of the index file."""
     label, problem, dimension = cell.key
     name = f"data_f{function.number}/bbobexp_f{function.number}_DIM{dimension}"
-    lines, ends = [], []
+    lines, ends = list[str](), list[str]()
     optima = cell["optimum_value"].tolist()
     for rows, instance, optimum in zip(improvements(cell), cell["instance"], optima, strict=True):
         lines.append(_RUN_HEADER)
         for count, regret in rows:
-            value = repr(regret if cell.failed[len(ends)] else regret + optimum)
+            value = repr(regret if cell.void[len(ends)] else regret + optimum)
             lines.append(f"{count} 0 {regret!r} {value} {value}\n")
         ends.append(f"{instance}:{rows[-1][0]}|{rows[-1][1]:.1e}")
     for suffix in ("dat", "tdat"):

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from optarena.errors import InputError
 from optarena.gate.outcomes import Key, Outcomes
 from optarena.protocols import Floats, Mask
-from optarena.results.summary import PRECISION
+from optarena.results.cell import PRECISION
 from optarena.stats import holm, sign_test, wilcoxon
 
 Measure: TypeAlias = Literal["success", "evaluations", "value"]

@@ -39,12 +39,17 @@ def _number(field: str, title: str | None = None, axis: Spec | None = None, **sc
         scale["nice"] = False
         narrow = f"peek(domain('{field}')) < 30 * domain('{field}')[0]"
         power = r"replace(format(datum.value, '~e'), /e\+0$|\+/, '')"
-        plain = "format(datum.value, ',.3~g')"
-        if field == "x":
-            power = plain = "format(datum.value, ',.6~g')"
+        plain = "format(datum.value, ',.6~g')"
+        power = plain if field == "x" else power
         axis["labelExpr"] = f"{narrow} ? datum.label && {plain} : {_ON_A_DECADE} ? {power} : ''"
         axis["gridOpacity"] = {"expr": f"{_ON_A_DECADE} ? 1 : 0"}
     return {"field": field, "type": "quantitative", "title": title, "axis": axis, "scale": scale}
+
+
+def _boxed(x: Spec, y: Spec) -> list[Spec]:
+    """The two channels, with domains from the parameter `box`: [left, right, bottom, top]."""
+    ends = [{"expr": f"box[{i}]"} for i in range(4)]
+    return [c | {"scale": c["scale"] | {"domain": d}} for c, d in ((x, ends[:2]), (y, ends[2:]))]
 
 
 def _opacity(usual: float, focused: float, dimmed: float) -> Spec:
@@ -60,9 +65,10 @@ class Charts:
     """The charts of one report, in which each optimizer keeps its colour and dash."""
 
     def __init__(self, labels: Sequence[str], order: Sequence[str]) -> None:
-        self.keys = {label: key for key, label in enumerate(labels)}
-        self.styles = [style[::-1] for style in product(_DASHES, _COLOURS)][: len(labels)]
         self.few = len(labels) <= len(_COLOURS)
+        # The suite's order keeps colours from report to report. In a crowd, the best are solid.
+        self.keys = {label: key for key, label in enumerate(labels if self.few else order)}
+        self.styles = [style[::-1] for style in product(_DASHES, _COLOURS)][: len(labels)]
         self._places = {self.keys[label]: place for place, label in enumerate(order)}
 
     def stacked(self, series: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -99,16 +105,16 @@ class Charts:
             opacity=_opacity(0.95, 1, 0.12),
         )
 
-    def _bands(self, x: Spec, y: Spec, *more: Spec, **params: Any) -> Spec:
+    def _bands(self, x: Spec, y: Spec, *marks: Spec) -> Spec:
         """Medians with quartile bands. With many optimizers, only a highlighted one has a band."""
-        columns = ["x", "y", "low", "high"]
+        columns, (x, y) = ["x", "y", "low", "high"], _boxed(x, y)
         transform: list[Spec] = [{"flatten": columns}]
         if logged := y["scale"].get("type") == "log":
             transform += [
                 {"calculate": f"datum.{name} === null ? null : pow(10, datum.{name})", "as": name}
                 for name in columns[1:]
             ]
-        usual = 0.11 if self.few else 0
+        usual = min(0.15, 0.45 / len(self.keys)) if self.few else 0
         band = _layer(
             "series",
             {"type": "area", "fill": _OWN_COLOUR, "aria": False},
@@ -119,7 +125,12 @@ class Charts:
             detail=_KEY,
             opacity=_opacity(usual, 0.25, 0),
         )
-        spec = self._spec((290, 200), [band, *more, self._line(transform, x, y)], **params)
+        layers = [
+            band,
+            *(_layer("marks", mark, x=x) for mark in marks),
+            self._line(transform, x, y),
+        ]
+        spec = self._spec((290, 200), layers, box=[1, 2, 1, 2])
         return spec | {"usermeta": {"x": x["title"], "y": y["title"], "logged": logged}}
 
     @cached_property
@@ -139,7 +150,7 @@ class Charts:
     @cached_property
     def value(self) -> Spec:
         """The value on a linear axis."""
-        return self._bands(self._evaluations, _number("y", "value", zero=False))
+        return self._bands(self._evaluations, _number("y", "value", zero=False, padding=5))
 
     @cached_property
     def digits(self) -> Spec:
@@ -147,9 +158,8 @@ class Charts:
         x = _number("x", "evaluations", {"tickMinStep": 1}, nice=False)
         rule = {"type": "rule", "color": "#555", "strokeDash": [3, 3]}
         label = {"type": "text", "text": "10·D", "align": "right", "dx": -4, "dy": 10, "y": 0}
-        marks = (_layer("marks", mark, x=x) for mark in (rule, label))
         y = _number("y", "digits (\N{MINUS SIGN}log10 regret)", zero=False, nice=False, padding=5)
-        return self._bands(x, y, *marks)
+        return self._bands(x, y, rule, label)
 
     def shares(self, x_title: str, y_title: str) -> Spec:
         """A share that grows along a log axis."""
@@ -160,17 +170,13 @@ class Charts:
 
     @cached_property
     def trajectories(self) -> Spec:
-        """Paths over an image that fills `box`, which is [left, right, bottom, top]."""
-        x, y = (
-            _number(field, title, {"grid": False}, nice=False, zero=False)
-            for field, title in (("x", "x₁"), ("y", "x₂"))
-        )
-        for channel, first in ((x, 0), (y, 2)):
-            channel["scale"]["domain"] = [{"expr": f"box[{first + i}]"} for i in range(2)]
+        """Paths over an image that fills the box."""
+        axes = {"x": "x₁", "y": "x₂"}.items()
+        x, y = _boxed(*(_number(*axis, {"grid": False}, nice=False, zero=False) for axis in axes))
         fill = {"x": 0, "y": 0, "width": {"expr": "width"}, "height": {"expr": "height"}}
         image = {"type": "image", "aspect": False, "align": "left", "baseline": "top", **fill}
         dot = {"type": "point", "filled": True, "clip": True, "stroke": "white", "strokeWidth": 1}
-        ends = [{"calculate": f"peek(datum.{axis})", "as": axis} for axis in "xy"]
+        ends = [{"calculate": f"datum.end[{i}]", "as": axis} for i, axis in enumerate("xy")]
         star = "M0-1L.22-.31L.95-.31L.36.12L.59.81L0 .38L-.59.81L-.36.12L-.95-.31L-.22-.31Z"
         landmark = dot | {"fill": "white", "stroke": "black", "opacity": 1}
         layers = [
@@ -195,7 +201,7 @@ class Charts:
         names = {"labelExpr": "labels[datum.value]", "ticks": False, "labelPadding": 5}
         side = {"type": "ordinal", "scale": {"domain": [*order]}}
         top = names | {"orient": "top", "labelAngle": -45}
-        place = {
+        place: Spec = {
             "x": side | {"field": "rival", "title": None, "axis": top},
             "y": side | {"field": "key", "title": None, "axis": names},
             "tooltip": {"field": "tip", "type": "nominal"},
@@ -217,13 +223,13 @@ class Charts:
         axis = {"orient": "top", "grid": False, "domain": True, "domainColor": "#555"}
         x = _number("rank", "mean rank (1 is best)", axis, domain=[*ranks], nice=False, zero=False)
         y = _number("row", domain=[rows, 0], nice=False) | {"axis": None}
-        own = {
+        own: Spec = {
             "opacity": _opacity(1, 1, 0.2),
             "tooltip": {"field": "tip", "type": "nominal"},
         }
         rule, to = {"type": "rule", "strokeWidth": 1.5, "stroke": _OWN_COLOUR}, {"field": "to"}
         left = f"datum.to === {ranks[0]}"
-        name = {"type": "text", "align": {"expr": f"{left} ? 'right' : 'left'"}}
+        name: Spec = {"type": "text", "align": {"expr": f"{left} ? 'right' : 'left'"}}
         name |= {"dx": {"expr": f"{left} ? -5 : 5"}, "limit": 260}
         text = {"field": "text", "type": "nominal"}
         bar = {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "color": "#333"}

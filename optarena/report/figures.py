@@ -46,6 +46,15 @@ def _curves(rows: pd.DataFrame, case: Any, charts: Charts) -> tuple[Spec, Floats
     return charts.value, values, _decimals(high - low)
 
 
+def _extent(values: Floats, logged: bool) -> list[float]:
+    """The ends of an axis that holds these values, which are exponents if it is `logged`."""
+    finite = values[np.isfinite(values)]
+    ends = np.array([finite.min(), finite.max()] if len(finite) else [0.0, 0.0])
+    if ends[0] == ends[1]:
+        ends += [-1, 1]
+    return list((10 ** ends.clip(-300, 300) if logged else ends).tolist())
+
+
 def convergence(results: Results, charts: Charts) -> Iterator[Figure]:
     """The median best-so-far with its quartiles, for each problem."""
     frame, first = analysis.convergence(results), 0
@@ -63,7 +72,8 @@ def convergence(results: Results, charts: Charts) -> Iterator[Figure]:
         if template is charts.digits:
             datasets["marks"] = [{"x": x} for x in [10 * place[1]] if x <= case["budget"]]
         note = f"No median for {listed(absent, 2)}: most runs failed" if absent else ""
-        yield Figure("convergence", place_name(place), template, datasets, note=note)
+        box = [1, max(counts[-1], 2), *_extent(values, template["usermeta"]["logged"])]
+        yield Figure("convergence", place_name(place), template, datasets, {"box": box}, note)
 
 
 def _shares(section: str, title: str, chart: Spec, rows: pd.DataFrame, charts: Charts) -> Figure:
@@ -80,7 +90,10 @@ def _shares(section: str, title: str, chart: Spec, rows: pd.DataFrame, charts: C
 
 
 def ecdfs(results: Results, charts: Charts) -> Iterator[Figure]:
-    """The runtime ECDF in each dimension."""
+    """The successes over time, if there are any, and the runtime ECDF in each dimension."""
+    if (rows := analysis.success_curve(results))["share"].any():
+        chart = charts.shares("evaluations / D", "share of runs that have succeeded")
+        yield _shares("ecdf", "Success over time", chart, rows, charts)
     chart = charts.shares("evaluations / D", "share of (run, target) pairs hit")
     for dimension, rows in analysis.runtime_ecdf(results).groupby("dimension"):
         yield _shares("ecdf", f"ECDF, {dimension}-D", chart, rows, charts)
@@ -113,12 +126,14 @@ def win_matrix(wins: pd.DataFrame, order: Sequence[str], charts: Charts) -> Iter
             "wins": won,
             "tip": f"{a} against {b}: better on {won}, worse on {lost}, of {problems}",
         }
-        for a, b, won, lost, problems in wins.to_numpy().tolist()
+        for a, b, won, lost, problems in wins.iloc[:, :5].to_numpy().tolist()
     ]
     entrants = set(wins["optimizer"])
     most = int(wins["problems"].max())
     chart = charts.win_matrix([charts.keys[label] for label in order if label in entrants], most)
     note = f"Problems where the row beats the column, of {most}"
+    if not wins["enough_runs"].any():
+        note = "The runs are too few for any win to be significant"
     yield Figure("significance", "Win matrix", chart, {"pairs": pairs}, note=note)
 
 
@@ -151,8 +166,8 @@ def critical_difference(ranks: pd.DataFrame, charts: Charts) -> Iterator[Figure]
         }
         for place, (label, mean) in enumerate(zip(labels, means, strict=True))
     ]
-    problems, functions = ranks[["problems", "functions"]].iloc[0]
-    note = f"{ranks['critical_difference'].iloc[0]:.2f} over {counted(problems, 'problem')}"
+    functions = ranks["functions"].iloc[0]
+    note = f"{ranks['critical_difference'].iloc[0]:.2f} over {counted(functions, 'function')}"
     if functions < FEWEST_FUNCTIONS:
         note = f"On {counted(functions, 'function')}, no difference in rank counts as significant"
     elif not ranks["clear_of"].any():
@@ -172,7 +187,8 @@ def trajectories(results: Results, charts: Charts) -> Iterator[Figure]:
         for label, path in view.paths.items():
             rounded = path.round(decimals)
             x, y = rounded[np.r_[True, np.diff(rounded, axis=0).any(axis=1)]].T.tolist()
-            series.append({"key": charts.keys[label], "x": x, "y": y})
+            end = view.ends[label].round(decimals).tolist()
+            series.append({"key": charts.keys[label], "x": x, "y": y, "end": end})
         points = {"start": view.start, "optimum": view.optimum}
         datasets: dict[str, list[dict[str, Any]]] = {
             name: [] if np.isnan(x) else [{"x": float(x), "y": float(y)}]

@@ -30,11 +30,17 @@ class Scene:
     """Run 0 of one problem. `box` has the lower corner, then the upper; `image` is a data URL."""
 
     paths: dict[str, Floats]
+    ends: dict[str, Floats]
+    """The point that each run was judged on."""
     start: Floats
     optimum: Floats
     """NaN if it is not known."""
     box: Floats
     image: str
+
+
+def _idle(run: object) -> None:
+    """A suite needs an optimizer."""
 
 
 def _rebuild(case: Mapping[str, Any]) -> Meter:
@@ -44,8 +50,8 @@ def _rebuild(case: Mapping[str, Any]) -> Meter:
     problem = {"name": case["name"], "dimension": 2, "options": options}
     problem["start"] = list(zip(case["start_lower"], case["start_upper"], strict=True))
     problem["bounds"] = [-math.inf, math.inf]
-    plain = plan_suite({"optimizers": "random-search", "problems": [problem]}).cells[0].case
-    settings = {key: np.array(case[key], float) for key in _GEOMETRY}
+    plain = plan_suite({"optimizers": [_idle], "problems": [problem]}).cells[0].case
+    settings: dict[str, Any] = {key: np.array(case[key], float) for key in _GEOMETRY}
     settings |= {key: case[key] for key in ("seed", "shift", "rotate", "outside")}
     return Meter(replace(plain, instances=tuple(case["instances"]), **settings), [0])
 
@@ -75,7 +81,7 @@ def _image(values: Floats) -> str:
         (_PIXELS, _PIXELS), Image.Resampling.BILINEAR
     )
     # The square root spends more of the bands on the valleys, where the paths end.
-    bands = Image.fromarray((np.sqrt(smooth) * _LEVELS).astype(np.uint8))
+    bands = Image.fromarray((np.sqrt(np.asarray(smooth)) * _LEVELS).astype(np.uint8))
     greys = np.linspace([166, 174, 186], [253, 253, 254], _LEVELS)
     bands.putpalette(greys.astype(np.uint8).tobytes())
     bands.save(file := io.BytesIO(), "png")
@@ -93,6 +99,12 @@ def _box(case: Mapping[str, Any], landmarks: Floats, paths: Floats) -> Floats:
     return np.array([points.min(axis=0) - reach / 25, points.max(axis=0) + reach / 25])
 
 
+def _end(cell: CellResults, path: Floats) -> Floats:
+    answer: Floats = cell["best_x"][0]
+    by_answer = cell.case["success"]["judge"] == "best" and cell.status[0] == "completed"
+    return answer if by_answer and np.isfinite(answer).all() else path[-1]
+
+
 def scene(cells: Sequence[CellResults]) -> Scene | None:
     """The paths of one problem's cells, if it has any, over its landscape if that can be rebuilt.
 
@@ -103,6 +115,7 @@ def scene(cells: Sequence[CellResults]) -> Scene | None:
     if not (paths := {label: path for label, path in paths.items() if len(path)}):
         return None
     cells, points = list(traced), np.vstack(list(paths.values()))
+    ends = {c.key[0]: _end(c, paths[c.key[0]]) for c in cells if c.key[0] in paths}
     case, start, survey = cells[0].case, cells[0]["x0"][0], None
     if case["plugin"]:
         # A plugin that is gone or broken since the run must not cost the whole report.
@@ -110,7 +123,7 @@ def scene(cells: Sequence[CellResults]) -> Scene | None:
             survey = _survey(cells, points)
     if survey:
         optimum, box, values = survey
-        return Scene(paths, start, optimum, box, _image(values))
-    given = None if case["plugin"] else case["options"].get("optimum_x")
+        return Scene(paths, ends, start, optimum, box, _image(values))
+    given: Any = None if case["plugin"] else case["options"].get("optimum_x")
     optimum = np.array(given, float) if np.shape(given) == (2,) else np.full(2, np.nan)
-    return Scene(paths, start, optimum, _box(case, np.array([start, optimum]), points), "")
+    return Scene(paths, ends, start, optimum, _box(case, np.array([start, optimum]), points), "")

@@ -57,7 +57,9 @@ def protocol(results: Results) -> str:
     if len(rules) == 1 and all(map(_rule, cases)):
         clauses = rules[0][0]
     success = f" It succeeds if {clauses}{'; and so on' * (len(rules) > 4)}." if rules else ""
-    return f"Each run has {budget} evaluations.{success}"
+    noisy = _by_setting(results, lambda case: "noise" * bool(case["noise"]))
+    noise = "".join(f" Values are noisy on {where}, and scores are not." for _, where in noisy)
+    return f"Each run has {budget} evaluations.{success}{noise}"
 
 
 def _price(case: Case) -> str:
@@ -73,7 +75,9 @@ def _gradients(results: Results, use: pd.DataFrame) -> Iterator[Note]:
     users = use["optimizer"][use["gradient_share"] > 0].unique()
     if len(users):
         others = listed(use["optimizer"][~use["optimizer"].isin(users)])
-        who = f"{listed(users)} used gradients; {others} did not" if others else "All used them"
+        who = (
+            f"{listed(users)} asked for them; {others} did not" if others else "All asked for them"
+        )
         prices = "; ".join(f"{price} on {where}" for price, where in _by_setting(results, _price))
         yield "Gradients", f"{who}. A gradient cost {prices}."
 
@@ -87,9 +91,20 @@ def _unused(use: pd.DataFrame) -> Iterator[Note]:
         yield "Unused budget", f"Of the whole budget, {who} {cause}."
 
 
+def _settings(results: Results) -> Iterator[Note]:
+    cells = [cell for cells in results.problems.values() for cell in cells]
+    for topic, key, some, rest in (
+        ("Options", "options", "The suite sets options for {}", "ran on defaults"),
+        ("Restarts", "restart", "On returning early, {} started again", "did not"),
+    ):
+        chosen = {cell.key[0]: None for cell in cells if cell.entry[key]}
+        if chosen and (others := listed(c.key[0] for c in cells if c.key[0] not in chosen)):
+            yield topic, f"{some.format(listed(chosen))}; {others} {rest}."
+
+
 def _stopped(results: Results) -> Iterator[Note]:
     for _, where in _by_setting(results, lambda case: "stop" * case["stop_at_success"]):
-        effect = "so curves, digits, AOCC and profiles do not show how low it could have gone"
+        effect = "so its regret in curves, digits, AOCC, ECDFs and profiles could have gone lower"
         yield "Stopping", f"On {where}, a run ends when it succeeds, {effect}."
 
 
@@ -149,10 +164,26 @@ def _evidence(results: Results, use: pd.DataFrame) -> Iterator[Note]:
 
 def _broken(results: Results) -> Iterator[Note]:
     summary = results.summary()
-    counts = summary.groupby("optimizer", sort=False)[["errors", "timeouts"]].sum().sum(axis=1)
-    if counts.any():
-        who = listed(f"{counted(n, 'run')} of {label}" for label, n in counts[counts > 0].items())
-        yield "Failed runs", f"An error or timeout ended {who}. They count as failures."
+    summary["declined"] = summary["skipped"].where(summary["skipped"] < summary["runs"], 0)
+    for topic, columns, text in (
+        (
+            "Failed runs",
+            ["errors", "timeouts"],
+            "An error or timeout ended {}. They count as failures.",
+        ),
+        (
+            "Diverged runs",
+            ["diverged"],
+            "Leaving the bounds ended {}, with the rest of the budget unspent.",
+        ),
+        ("Skipped", ["declined"], "Where other runs went ahead, skipping {} counts as failing."),
+    ):
+        counts = summary.groupby("optimizer", sort=False)[columns].sum().sum(axis=1)
+        if len(counts := counts[counts > 0].sort_values(ascending=False, kind="stable")):
+            yield (
+                topic,
+                text.format(listed(f"{counted(n, 'run')} of {k}" for k, n in counts.items())),
+            )
 
 
 def notes(results: Results) -> dict[str, str]:
@@ -160,6 +191,7 @@ def notes(results: Results) -> dict[str, str]:
     use, topics = analysis.budget_use(results), defaultdict(list)
     for topic, text in (
         *_gradients(results, use),
+        *_settings(results),
         *_unused(use),
         *_stopped(results),
         *_absences(results),

@@ -58,38 +58,66 @@ class _Measure:
 
 _MEASURES = [
     _Measure(
-        *(
-            "success",
-            "Success rate",
-            "With its Wilson 95% interval. A run that crashed or diverged counts as a failure.",
-        ),
-        *(analysis.success_rates, "success_rate", 1, _success),
+        "success",
+        "Success rate",
+        "With its Wilson 95% interval. A run that crashed or diverged counts as a failure.",
+        analysis.success_rates,
+        "success_rate",
+        1,
+        _success,
     ),
     _Measure(
-        *("value", "Median value", "At the answer of each run, where no optimum is known."),
-        *(_values, "median_value", -1, lambda row: Entry(_number(row.median_value, ".6g"))),
+        "value",
+        "Median value",
+        "At the answer of each run, where no optimum is known.",
+        _values,
+        "median_value",
+        -1,
+        lambda row: Entry(_number(row.median_value, ".6g")),
     ),
     _Measure(
-        *("steps", "Mean steps", "Evaluations to success / 50. A failure takes the whole budget."),
-        *(_steps, "steps", -1, lambda row: Entry(f"{row.steps:,.1f}")),
+        "steps",
+        "Mean steps",
+        "Evaluations to success / 50. A failure takes the whole budget.",
+        _steps,
+        "steps",
+        -1,
+        lambda row: Entry(f"{row.steps:,.1f}"),
     ),
     _Measure(
-        *("digits", "Median digits", "-log10 of the final regret, up to 16, with its quartiles."),
-        *(analysis.digits, "digits", 1, _digits),
+        "digits",
+        "Median digits",
+        "-log10 of the final regret, up to 16, with its quartiles.",
+        analysis.digits,
+        "digits",
+        1,
+        _digits,
     ),
     _Measure(
-        *("ert", "Expected running time", "Evaluations per success, above the count of successes."),
-        *(analysis.ert, "ert", -1),
+        "ert",
+        "Expected running time",
+        "Evaluations per success, with the count of successes.",
+        analysis.ert,
+        "ert",
+        -1,
         lambda row: Entry(_number(row.ert, ",.0f", "∞"), f"{row.hits}/{row.runs}"),
     ),
     _Measure(
-        *("aocc", "Area over the convergence curve"),
+        "aocc",
+        "Area over the convergence curve",
         "Of log regret clipped to 1e-8 to 1e2, over the whole budget. 1 is best.",
-        *(analysis.aocc, "aocc", 1, lambda row: Entry(f"{row.aocc:.3f}", shade=row.aocc)),
+        analysis.aocc,
+        "aocc",
+        1,
+        lambda row: Entry(f"{row.aocc:.3f}", shade=row.aocc),
     ),
     _Measure(
-        *("time", "Time per evaluation", "The objective's own time included. It enters no rank."),
-        *(analysis.time_per_evaluation, "seconds_per_evaluation", 0),
+        "time",
+        "Time per evaluation",
+        "With the objective's own. It depends on the machine and the batch, and enters no rank.",
+        analysis.time_per_evaluation,
+        "seconds_per_evaluation",
+        0,
         lambda row: Entry(f"{float(f'{row.seconds_per_evaluation * 1e6:.3g}'):,g} µs"),
     ),
 ]
@@ -135,9 +163,9 @@ def ranking(ranks: pd.DataFrame, wins: pd.DataFrame, order: Sequence[str]) -> It
         texts = [label, f"{mean:.2f}", _DASH if math.isnan(rate) else percent(rate), *record]
         rows.append([Entry(text) for text in texts])
     caption = (
-        "On each problem, optimizers are ranked by success rate, then by their median run: how "
-        "soon it succeeded, or else how low it ended. The last three columns count problems, by "
-        "paired tests at the 5% level."
+        "Each problem ranks the optimizers by success rate, then by their median run. The last "
+        "three columns count the problems that both ran. Better is to rank higher and to succeed "
+        "significantly more often, or sooner, or to end lower, in paired tests at the 5% level."
     )
     yield Table("ranking", "Ranking", caption, header, rows, ranks)
 

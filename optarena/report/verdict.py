@@ -22,23 +22,50 @@ class Verdict:
         return " ".join([f"{self.headline}.", *self.sentences])
 
 
-def _head_to_head(duels: pd.DataFrame) -> Iterator[str]:
+def _head_to_head(duels: pd.DataFrame, problems: int) -> Iterator[str]:
     """What the paired tests say of the leader against each rival, in the order of `duels`."""
-    won, lost, problems = duels["wins"], duels["losses"], duels["problems"]
-    everywhere = " on every problem" * int(problems.max() > 1)
+    won, lost, shared = duels["wins"], duels["losses"], duels["problems"]
+    sweep = "on every problem" + " that both ran" * bool((shared < problems).any())
+    mixed = duels[lost > 0]
     wordings = {
-        "It is significantly better than {}" + everywhere: won == problems,
+        "It is significantly better than {}" + f" {sweep}" * (problems > 1): won == shared,
         "It is significantly better than {} on some problems, and worse on none": (
-            (won > 0) & (won < problems) & (lost == 0)
+            (won > 0) & (won < shared) & (lost == 0)
         ),
-        "Against {} it has significant losses, but more wins": (won > lost) & (lost > 0),
-        "Against {} it has as many significant losses as wins": (won == lost) & (lost > 0),
-        "Against {} it has more significant losses than wins": won < lost,
-        "These runs show no significant difference from {}": won + lost == 0,
+        "On no single problem does it differ significantly from {}": (
+            (won + lost == 0) & duels["enough_runs"]
+        ),
+        "The runs are too few to show a difference from {} on any single problem": (
+            ~duels["enough_runs"]
+        ),
     }
+    for rival, wins, losses, count in mixed[["wins", "losses", "problems"]].head(3).itertuples():
+        better = f", and better on {wins}" * (wins > 0)
+        yield f"It is significantly worse than {rival} on {_of(losses, count)}{better}."
+    if len(mixed) > 3:
+        yield f"It also loses some problems to {listed(mixed.index[3:], 5)}."
     for wording, holds in wordings.items():
         if holds.any():
-            yield wording.format(listed(duels.index[holds], 5)) + "."
+            everyone = holds.all() and len(holds) > 3
+            yield wording.format("the others" if everyone else listed(duels.index[holds], 5)) + "."
+
+
+def _of(count: int, problems: int) -> str:
+    return f"{count} of {problems:,} problems" if problems > 1 else "the one problem"
+
+
+def _headline(ranks: pd.DataFrame, duels: pd.DataFrame) -> str:
+    """To lead is to be ahead of each rival: clear of it in rank, or with wins and no losses."""
+    leader, mean, clear_of = ranks[["optimizer", "mean_rank", "clear_of"]].iloc[0]
+    if len(level := ranks["optimizer"][ranks["mean_rank"] == mean]) > 1:
+        return f"{listed(level, 3)} tie for first place"
+    close = duels.head(len(ranks) - 1 - clear_of)
+    for rival, won, lost, problems in close[["wins", "losses", "problems"]].itertuples():
+        if lost:
+            return f"{leader} ranks first, but {rival} beats it on {_of(lost, problems)}"
+        if not won:
+            return f"{leader} ranks first, but is not significantly better than {rival}"
+    return f"{leader} leads"
 
 
 def _across_problems(ranks: pd.DataFrame) -> str:
@@ -47,7 +74,7 @@ def _across_problems(ranks: pd.DataFrame) -> str:
     if functions < FEWEST_FUNCTIONS:
         few = "One test function is" if functions == 1 else f"The {functions} test functions are"
         return f"{few} too few to say that the order would hold on others."
-    opening = "Taking the problems as a sample of their kind,"
+    opening = f"Taking the {functions} test functions as a sample of their kind,"
     if not clear_of:
         return f"{opening} it does not rank significantly better than any other."
     if clear_of == len(ranks) - 1:
@@ -64,12 +91,17 @@ def _basis(results: Results) -> Iterator[str]:
         yield "No run succeeded, so optimizers are ranked by how close they came."
 
 
+def _caveats(results: Results) -> Iterator[str]:
+    if results.failures:
+        yield f"An error or timeout ended {counted(results.failures, 'run')}, counted as failed."
+
+
 def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdict:
     """The verdict, from `analysis.mean_ranks` and `analysis.win_matrix`."""
     cells = [cell for cells in results.problems.values() for cell in cells]
     if not cells:
         return Verdict("There are no runs to compare", [])
-    if all(cell.failed.all() for cell in cells):
+    if all(cell.void.all() for cell in cells):
         return Verdict("Every run failed", ["The causes are at the end of the report."])
     if ranks.empty:
         reason = "No problem was run by all the optimizers, so compare them problem by problem."
@@ -82,23 +114,13 @@ def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdic
 
     duels = wins[wins["optimizer"] == leader].set_index("rival")
     duels = duels.loc[[label for label in ranks["optimizer"] if label in duels.index]]
-    level = ranks["optimizer"][ranks["mean_rank"] == mean]
-    runner_up, won, lost = duels.index[0], duels["wins"].iloc[0], duels["losses"].iloc[0]
-    if len(level) > 1:
-        headline = f"{listed(level, 3)} tie for the lead"
-    elif ranks["clear_of"].iloc[0] == len(ranks) - 1 or (won and not lost):
-        headline = f"{leader} leads"
-    elif lost:
-        where = counted(lost, "problem")
-        headline = f"{leader} ranks first overall, but {runner_up} is better on {where}"
-    else:
-        headline = f"{leader} ranks first, but is not significantly better than {runner_up}"
     scope = counted(problems, "problem") + " that all ran" * (int(problems) < len(results.problems))
     success = f" and a mean success rate of {percent(rate)}" if rate > 0 else ""
     sentences = [
         *_basis(results),
         f"Of {len(ranks)} optimizers on {scope}, {leader} has a mean rank of {mean:.2f}{success}.",
-        *_head_to_head(duels),
+        *_head_to_head(duels, len(results.problems)),
         _across_problems(ranks),
+        *_caveats(results),
     ]
-    return Verdict(headline, sentences)
+    return Verdict(_headline(ranks, duels), sentences)

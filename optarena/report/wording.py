@@ -29,4 +29,4 @@ def places(found: Iterable[tuple[str, int]]) -> str:
 def percent(share: float) -> str:
     """A share to a tenth of a point, never rounded to none or to all."""
     bounded = min(max(share, 0.001), 0.999) if 0 < share < 1 else share
-    return f"{round(100 * bounded, 1):g}%"
+    return f"{bounded:.1%}"

@@ -13,6 +13,11 @@ from optarena.plan import checkpoints
 from optarena.protocols import Floats, Ints, Mask
 from optarena.store.table import matrix
 
+PRECISION = 1e-8
+"""COCO's last target. Regrets that differ by less tie when optimizers are compared."""
+_BITS = 40
+"""About twelve significant digits."""
+
 
 @dataclass(frozen=True, eq=False)
 class CellResults:
@@ -59,11 +64,37 @@ class CellResults:
         return failed
 
     @cached_property
+    def void(self) -> Mask:
+        """The runs that achieve nothing: the failed, and the skipped, or skipping would pay."""
+        void: Mask = self.failed | (self.status == "skipped")
+        return void
+
+    @cached_property
     def scores(self) -> Floats:
         """What runs are ranked by: regret, or else the value; infinite for a run that failed."""
         values = self["regret" if self.case["known_value"] else "best_value"]
         sound = (self.status == "completed") | (self["success"] == 1)
         return np.where(sound & ~np.isnan(values), values, np.inf)
+
+    @property
+    def precision(self) -> float:
+        """The least regret that tells two runs apart: 1e-8, unless success asks for less."""
+        rule = self.case["success"]
+        finer = rule["measure"] == "regret" and 0 < rule["threshold"] < PRECISION
+        return float(rule["threshold"]) if finer else PRECISION
+
+    @cached_property
+    def levels(self) -> Floats:
+        """`scores`, rounded so that two runs that end in one minimum tie."""
+        scores = self.scores
+        if self.case["known_value"]:
+            near = np.clip(scores, self.precision, limit := self.precision * 2**_BITS)
+            scores = np.where(
+                scores < limit, np.rint(near / self.precision) * self.precision, scores
+            )
+        fractions, exponents = np.frexp(scores)
+        levels: Floats = np.ldexp(np.rint(fractions * 2**_BITS), exponents - _BITS)
+        return levels
 
     @cached_property
     def checkpoints(self) -> Ints:
@@ -86,25 +117,25 @@ class CellResults:
         values = self["curve"]
         if self.case["known_value"]:
             values = values - self["optimum_value"][:, None]
-        return np.where(np.isnan(values) | self.failed[:, None], np.inf, values)
+        return np.where(np.isnan(values) | self.void[:, None], np.inf, values)
 
     @property
     def hits(self) -> Floats:
         """The evaluations to each of the targets: infinite for a miss, and if the run failed."""
         counts = self["hit_evaluations"]
-        return np.where((counts == 0) | self.failed[:, None], np.inf, counts)
+        return np.where((counts == 0) | self.void[:, None], np.inf, counts)
 
     @property
     def spent(self) -> Ints:
         """The evaluations that each run used. One that was lost with its worker used them all."""
         used = self["evaluations"]
-        return np.where(self.failed & (used == 0), self.case["budget"], used)
+        return np.where(self.void & (used == 0), self.case["budget"], used)
 
     @cached_property
     def originals(self) -> Ints:
         """For each run, the first that did just the same, as a deterministic optimizer's may."""
         outcome = [self[name] for name in ("evaluations", "best_value", "best_x", "curve")]
-        rows = np.column_stack([*outcome, np.where(self.failed, self["run"], -1)])
+        rows = np.column_stack([*outcome, np.where(self.void, self["run"], -1)])
         first: dict[bytes, int] = {}
         return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
 

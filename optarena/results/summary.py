@@ -12,8 +12,6 @@ from optarena.results.cell import CellResults
 from optarena.store.table import KEY
 
 _Z = 1.959963984540054
-PRECISION = 1e-8
-"""COCO's last target. Regrets below it tie when optimizers are ranked."""
 
 _COUNTS = ["runs", "errors", "timeouts", "diverged", "skipped"]
 _FIGURES = [
@@ -50,22 +48,21 @@ def _row(cell: CellResults) -> dict[str, Any]:
     return row
 
 
+def _merit(cell: CellResults, row: dict[str, Any]) -> tuple[float, float, float]:
+    """By success rate. Equal rates go by the median run: how soon it succeeded, or its level."""
+    rate = row.get("success_rate", 0.0)
+    level = 0.0 if rate > 0.5 else np.median(cell.levels)
+    return -rate, level, row.get("median_evaluations_to_success", np.inf)
+
+
 def summarize(cells: Sequence[CellResults]) -> pd.DataFrame:
     """A row for each cell. `rank` orders the optimizers on each problem."""
-    columns = [*KEY, "runs", *_FIGURES, *_COUNTS[1:]]
-    frame = pd.DataFrame([_row(cell) for cell in cells], columns=columns)
+    rows = [_row(cell) for cell in cells]
+    frame = pd.DataFrame(rows, columns=[*KEY, "runs", *_FIGURES, *_COUNTS[1:]])
     frame = frame.astype(dict.fromkeys(_FIGURES, float))
-    # By success rate. Equal rates go by the median run: how soon it succeeded, or else its score.
-    score = frame["median_regret"].clip(lower=PRECISION).fillna(frame["median_value"])
-    speed = frame["median_evaluations_to_success"].fillna(np.inf)
-    order = pd.DataFrame(
-        {
-            "rate": -frame["success_rate"].fillna(0),
-            "score": score.mask(frame["success_rate"] > 0.5, 0),
-            "speed": speed,
-        }
-    )
-    place = order.groupby(list(order.columns)).ngroup().where(score.notna())
+    merits = {i: _merit(cell, rows[i]) for i, cell in enumerate(cells) if not cell.skipped}
+    places = {merit: place for place, merit in enumerate(sorted(set(merits.values())))}
+    place = pd.Series({i: places[merit] for i, merit in merits.items()}, frame.index, float)
     frame.insert(len(KEY), "rank", place.groupby([frame["problem"], frame["dimension"]]).rank())
     return frame
 
@@ -78,4 +75,7 @@ def rank_optimizers(summary: pd.DataFrame) -> pd.DataFrame:
     ranking = shared.groupby("optimizer", sort=False).agg(
         mean_rank=("rank", "mean"), success_rate=("success_rate", "mean"), problems=("rank", "size")
     )
-    return ranking.reset_index().sort_values(["mean_rank", "optimizer"], ignore_index=True)
+    order = ["mean_rank", "success_rate", "optimizer"]
+    return ranking.reset_index().sort_values(
+        order, ascending=[True, False, True], ignore_index=True
+    )

@@ -8,6 +8,8 @@ def replay(run, values):
     for value in values:
         if value == "crash":
             raise RuntimeError("on purpose")
+        if value == "skip":
+            raise optarena.Skip("too hard")
         run.evaluate(np.array([value]))
 
 

@@ -60,6 +60,21 @@ def test_ecdf_counts_pairs_of_run_and_target(four):
     assert ecdf["share"].tolist() == pytest.approx(expected)
 
 
+def test_the_success_curve_rises_at_each_success(four):
+    curve = analysis.success_curve(four)
+    expected = [0.25 if x < 3 else 0.5 for x in curve["evaluations_per_dimension"]]
+    assert curve["share"].tolist() == expected
+
+
+def test_skipping_the_hard_runs_gains_nothing(scripted):
+    results = scripted(picky=[[0], ["skip"], [0, "skip"]], unlucky=[[0], ["crash"], [0, "crash"]])
+    for measure in (analysis.success_rates, analysis.ert, analysis.aocc, analysis.runtime_ecdf):
+        (_, picky), (_, unlucky) = measure(results).groupby("optimizer")
+        np.testing.assert_allclose(picky.select_dtypes("number"), unlucky.select_dtypes("number"))
+    assert analysis.aocc(results)["aocc"][0] == pytest.approx(1 / 3)
+    assert analysis.solve_times(results)["evaluations"].tolist() == [1, INF, INF] * 2
+
+
 def test_convergence_ends_at_the_summarys_median(four):
     curve = analysis.convergence(four).set_index("evaluations")
     assert curve.loc[2, ["low", "median", "high"]].tolist() == [0.75, 50.5, INF]

@@ -23,7 +23,7 @@ from optarena.results import Results
         ("usual", "bfgs leads", "better than random-search and adam on every problem"),
         ("one of each", "random-search is the only optimizer that ran", "1 run on 1 problem"),
         ("no optimum", "bfgs ranks first, but is not significantly", "No optimum is known"),
-        ("awkward", "tie for the lead", "No run succeeded"),
+        ("awkward", "tie for first place", "No run succeeded"),
         ("all failed", "Every run failed", "causes"),
         ("nothing shared", "There is no overall ranking", "problem by problem"),
         ("nothing ran", "There are no runs to compare", ""),
@@ -34,9 +34,28 @@ def test_the_verdict(sample, name, headline, sentence):
     assert headline in verdict.headline and sentence in " ".join(verdict.sentences)
 
 
+def two_sided(runs):
+    """bfgs wins on the smooth problems, and random search on Ackley."""
+    suite = {"runs": runs, "optimizers": ["bfgs", "random-search"]}
+    return Report(optarena.run(suite | {"problems": ["beale", "sphere", "ackley"]}, jobs=0))
+
+
+def test_a_leader_that_loses_somewhere_is_not_said_to_lead():
+    verdict = two_sided(40).verdict
+    assert verdict.headline == "bfgs ranks first, but random-search beats it on 1 of 3 problems"
+    assert "worse than random-search on 1 of 3 problems, and better on 2." in str(verdict)
+
+
+def test_too_few_runs_are_not_taken_for_no_difference():
+    report = two_sided(5)
+    assert "The runs are too few to show a difference from random-search" in str(report.verdict)
+    assert "too few" in report.figures["win-matrix"].note
+
+
 def test_the_notes_say_what_is_uneven(sample):
     found = notes(sample("usual"))
-    assert "bfgs and adam used gradients; random-search did not" in found["Gradients"]
+    assert "bfgs and adam asked for them; random-search did not" in found["Gradients"]
+    assert found["Options"].endswith("for adam; random-search and bfgs ran on defaults.")
     assert "cost nothing" in found["Gradients"]
     assert "textbook place on sphere 2-D." in found["Unshifted optima"]
     assert "picky was skipped on bowl 2-D: not my kind" in notes(sample("no optimum"))["Skipped"]
@@ -45,12 +64,21 @@ def test_the_notes_say_what_is_uneven(sample):
     assert "4 runs of crash" in notes(sample("awkward"))["Failed runs"]
 
 
+def test_restarts_and_divergence_are_noted():
+    wild = {"name": "adam", "options": {"lr": 1e3}}
+    problem = {"name": "beale", "outside": "fail"}
+    suite = {"runs": 3, "optimizers": [{"name": "bfgs", "restart": True}, wild]}
+    found = notes(optarena.run(suite | {"problems": [problem]}, jobs=0))
+    assert "bfgs started again; adam did not" in found["Restarts"]
+    assert "3 runs of adam" in found["Diverged runs"]
+
+
 def test_an_optimizer_that_gives_up_is_named():
     def hasty(run):
         run.evaluate(run.rng.uniform(run.lower, run.upper, (50, 2)))
 
     suite = {"runs": 2, "optimizers": [hasty, "random-search"], "problems": "beale"}
-    assert "hasty left 75% in" in notes(optarena.run(suite, jobs=0))["Unused budget"]
+    assert "hasty left 75.0% in" in notes(optarena.run(suite, jobs=0))["Unused budget"]
 
 
 @pytest.mark.parametrize("step", [1, 7, 1000])
@@ -106,6 +134,14 @@ def test_the_landscape_is_darkest_at_the_optimum_of_run_0(problem):
     assert darkest == pytest.approx(list(figure.datasets["optimum"][0].values()), abs=0.1)
 
 
+def test_a_restarted_path_is_marked_at_its_answer():
+    suite = {"runs": 1, "optimizers": [{"name": "bfgs", "restart": True}], "problems": "ackley"}
+    results = optarena.run(suite, jobs=0)
+    (line,) = Report(results).figures["trajectory-ackley-2-d"].datasets["series"]
+    assert line["end"] == pytest.approx(results.runs["best_x"][0], abs=0.01)
+    assert line["end"] != pytest.approx([line["x"][-1], line["y"][-1]], abs=0.5)
+
+
 def test_a_users_function_is_not_called():
     calls = []
     problem = {"name": lambda x: calls.append(x) or x @ x, "label": "mine", "x0": [1, 1]}
@@ -156,7 +192,7 @@ def test_the_command_writes_every_format(folders):
     assert done.exit_code == 0 and (folders[0] / "report.html").exists()
     for suffix, opening in {"pdf": b"%PDF", "png": b"\x89PNG", "svg": b"<svg"}.items():
         files = list(folders[0].glob(f"figures/*.{suffix}"))
-        assert len(files) == 3 and all(file.read_bytes().startswith(opening) for file in files)
+        assert len(files) == 4 and all(file.read_bytes().startswith(opening) for file in files)
     assert {file.suffix for file in folders[0].glob("tables/success.*")} == {".tex", ".md", ".csv"}
 
 
