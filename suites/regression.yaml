@@ -18,6 +18,8 @@ optimizers:
   - {name: torch.Adam, options: {lr: 0.1}, only: [many-*]}
   - {name: alphagrad, only: [near-*]}
   - {name: alphagrad-plus, only: [many-*]}
+  - {name: lstm-l2o, only: [short-*]}
+  - {name: lstm-l2o-plus, only: [short-*]}
   - {name: scipy.Nelder-Mead, only: [some-*]}
   - {name: scipy.L-BFGS-B, only: [some-*]}
   - {name: nlopt.LN_BOBYQA, only: [some-*]}
@@ -33,5 +35,7 @@ problems:
   - {name: beale, label: some-beale, runs: 100}
   - {name: bbob.f8, label: some-bbob.f8, dimension: 3, runs: 100}
   - {name: sphere, label: few-sphere, runs: 40, budget: 50, success: {regret: 1e-2}}
+  - {name: l2o.different-powers, label: short-different-powers, budget: 30, runs: 200}
+  - {name: l2o.rosenbrock, label: short-rosenbrock, dimension: 5, budget: 75, runs: 200}
   - &near {name: ackley, label: near-ackley, runs: 200, success: {distance: 0.2, judge: iterate}}
   - {<<: *near, name: three-hump-camel, label: near-three-hump-camel}

@@ -120,12 +120,13 @@ class Entries:
     def __init__(self, module: Any) -> None:
         self._module = module
 
+    def entry(self, name: str, *arguments: Any) -> Callable[..., Any]:
+        """A function, compiled for arguments like these."""
+        if name not in vars(self):
+            kinds = tuple(map(numba.typeof, arguments))
+            setattr(self, name, _entry(getattr(self._module, name), kinds))
+        return vars(self)[name]  # type: ignore[no-any-return]
+
     def __getattr__(self, name: str) -> Any:
-        function = getattr(self._module, name)
-
-        def first_call(*arguments: Any) -> Any:
-            if name not in vars(self):
-                setattr(self, name, _entry(function, tuple(map(numba.typeof, arguments))))
-            return vars(self)[name](*arguments)
-
-        return first_call
+        getattr(self._module, name)
+        return lambda *arguments: self.entry(name, *arguments)(*arguments)

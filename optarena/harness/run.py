@@ -15,7 +15,7 @@ from optarena.harness.values import as_number, as_points
 from optarena.harness.view import View
 from optarena.protocols import Floats
 
-_FLOAT = np.dtype(float)
+_ARRAY, _FLOAT = np.ndarray, np.dtype(float)
 
 
 class Run(View):
@@ -26,6 +26,11 @@ class Run(View):
         self._row, self._rows, self._shape = row, np.array([row]), (self.dimension,)
         bench = meter.bench
         self._box, self._kernel = bench.box, bench.kernel
+        self._take = kernels.entry("take_one", self._box, row, False)
+        if self._kernel is None:
+            self._observe = kernels.entry("observe_one", self._box, 0.0)
+        else:
+            self._call = kernels.entry("call_one", self._box, self._kernel)
         self._x, self._z = bench.work.x[0], bench.work.z[0]
         self._function = meter.instances.function(row)
         self._lock = RLock()  # an optimizer may evaluate from a thread pool
@@ -63,40 +68,43 @@ class Run(View):
 
         A population that runs past the budget is evaluated up to it, and the loop ends.
         """
-        if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
+        if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, (), population=True)
             if x.ndim == 2:
                 with self._lock:
                     values = self._meter.values(self._rows, x[None])[0]
                     self._check()
                 return values
-        with self._lock:
+        self._lock.acquire()  # half the cost of `with`, on the path that plain optimizers take
+        try:
             self._x[...] = x
-            if not kernels.take_one(self._box, self._row, False):
+            if not self._take(self._box, self._row, False):
                 self._end()
             if self._kernel is not None:
-                return kernels.call_one(self._box, self._kernel)
-            if self._function is None:
+                return self._call(self._box, self._kernel)
+            if (function := self._function) is None:
                 return self._call_bench(False)
             try:
-                value = self._function(self._z)
+                value = function(self._z)
                 true = value if type(value) is float else as_number(value)
             except Exception as error:
                 self._meter.evaluations[self._row] += 1
                 self._meter.fail(self._row, error)
                 self._end()
-            return kernels.observe_one(self._box, true)
+            return self._observe(self._box, true)
+        finally:
+            self._lock.release()
 
     def _call_bench(self, gradient: bool) -> float:
         bench = self._meter.bench
         bench.call(1, gradient)
         self._check()
-        value: float = kernels.observe_one(self._box, bench.work.true.item(0))
+        value: float = self._observe(self._box, bench.work.true.item(0))
         return value
 
     def evaluate_with_gradient(self, x: ArrayLike) -> tuple[float, Floats]:
         """The value and gradient at a point, for 1 + `gradient_cost` evaluations."""
-        if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
+        if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
         with self._lock:
             if not self.exact_gradient:
@@ -104,17 +112,17 @@ class Run(View):
                 self._check()
                 return values.item(), gradients[0]
             self._x[...] = x
-            if not kernels.take_one(self._box, self._row, True):
+            if not self._take(self._box, self._row, True):
                 self._end()
             if self._kernel is not None:
-                value = kernels.call_one(self._box, self._kernel)
+                value = self._call(self._box, self._kernel)
             else:
                 value = self._call_bench(True)
             return value, self._meter.bench.work.gradient[0].copy()
 
     def move_to(self, x: ArrayLike) -> None:
         """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
-        if type(x) is not np.ndarray or x.dtype is not _FLOAT or x.shape != self._shape:
+        if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
         if self._iterates_matter and self._meter.states.item(self._row) == LIVE:
             with self._lock:
