@@ -6,6 +6,7 @@ A plugin's entry-point module imports only this much, so listing never loads a h
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.metadata import requires
 from importlib.util import find_spec
 from typing import Any
 
@@ -18,9 +19,15 @@ hookimpl = pluggy.HookimplMarker("optarena")
 _hookspec = pluggy.HookspecMarker("optarena")
 
 
+@cache
+def _requirements() -> list[list[str]]:
+    return [line.split(";") for line in requires("optarena") or ()]
+
+
 def install_command(extra: str) -> str:
-    """How to add one of optarena's extras."""
-    return f'pip install ".[{extra}]" (in the optarena checkout)'
+    """How to add one of optarena's extras, wherever optarena itself was installed from."""
+    wanted = [f'"{name}"' for name, *marker in _requirements() if f"'{extra}'" in "".join(marker)]
+    return f"pip install {' '.join(wanted)} (the extra optarena[{extra}])"
 
 
 @cache

@@ -37,5 +37,11 @@ problems:
   - {name: sphere, label: few-sphere, runs: 40, budget: 50, success: {regret: 1e-2}}
   - {name: l2o.different-powers, label: short-different-powers, budget: 30, runs: 200}
   - {name: l2o.rosenbrock, label: short-rosenbrock, dimension: 5, budget: 75, runs: 200}
-  - &near {name: ackley, label: near-ackley, runs: 200, success: {distance: 0.2, judge: iterate}}
-  - {<<: *near, name: three-hump-camel, label: near-three-hump-camel}
+  - &near
+    name: ackley
+    label: near-ackley
+    runs: 200
+    budget: 2000
+    shift: false
+    success: {distance: 0.2, judge: iterate}
+  - {<<: *near, name: rosenbrock-family, label: near-rosenbrock-family}

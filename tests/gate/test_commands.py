@@ -83,13 +83,13 @@ def test_adam_with_a_tenth_of_its_step_is_caught_and_can_be_replayed(project):
 
 def test_alphagrad_with_untrained_weights_is_caught(project):
     rule = {"distance": 0.2, "judge": "iterate"}
-    problem = {"name": "three-hump-camel", "success": rule, "stop_at_success": True}
-    settings = {"runs": 200, "budget": 2000, "problems": [problem]}
+    problem = {"name": "ackley", "shift": False, "success": rule}
+    settings = {"stop_at_success": True, "runs": 200, "budget": 2000, "problems": [problem]}
     project.baseline(optimizers=["alphagrad"], **settings)
     project.check(optimizers=["alphagrad"], **settings)
     untrained = {"name": "alphagrad", "options": {"model": "untrained"}}
     output = project.check(optimizers=[untrained], status=1, **settings).output
-    assert "alphagrad on three-hump-camel 2-D: success" in output
+    assert "alphagrad on ackley 2-D: success" in output
 
 
 def test_an_optimizer_that_raises_fails_where_it_never_succeeded(project):

@@ -148,7 +148,7 @@ def test_a_wizard_whose_choice_lacks_a_package_is_skipped_before_it_evaluates(ru
     monkeypatch.setitem(sys.modules, "nlopt", None)
     run = runs_of("nevergrad.NgIoh21", "sphere", runs=1).iloc[0]
     assert (run.status, run.evaluations) == ("skipped", 0)
-    assert 'pip install ".[nlopt]"' in run.message
+    assert 'pip install "nlopt>=' in run.message
 
 
 @pytest.mark.parametrize("name", ["NGOpt", "NgIohTuned"])
