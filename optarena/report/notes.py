@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from optarena import analysis
+from optarena.errors import InputError
+from optarena.registry import registry
 from optarena.report.wording import counted, listed, percent, place_name, places
 from optarena.results import Results
 
@@ -91,15 +94,27 @@ def _unused(use: pd.DataFrame) -> Iterator[Note]:
         yield "Unused budget", f"Of the whole budget, {who} {cause}."
 
 
+def _has_options(entry: Mapping[str, Any]) -> bool:
+    """Whether the suite gave any, beyond those that a plugin's name stands for."""
+    options = set(entry["options"])
+    if entry["plugin"]:
+        with suppress(InputError):
+            options -= set(registry().optimizers.find(entry["name"]).spec.fixed)
+    return bool(options)
+
+
 def _settings(results: Results) -> Iterator[Note]:
-    cells = [cell for cells in results.problems.values() for cell in cells]
-    for topic, key, some, rest in (
-        ("Options", "options", "The suite sets options for {}", "ran on defaults"),
-        ("Restarts", "restart", "On returning early, {} started again", "did not"),
-    ):
-        chosen = {cell.key[0]: None for cell in cells if cell.entry[key]}
-        if chosen and (others := listed(c.key[0] for c in cells if c.key[0] not in chosen)):
-            yield topic, f"{some.format(listed(chosen))}; {others} {rest}."
+    entries = {id(c.entry): c.entry for c in results.cells if not c.skipped}.values()
+    labels = {entry["label"] for entry in entries}
+    tuned = {entry["label"]: None for entry in entries if _has_options(entry)}
+    if tuned and len(tuned) < len(labels):
+        yield "Options", f"The suite sets options for {listed(tuned)}. The rest use their defaults."
+    restarted = {entry["label"]: None for entry in entries if entry["restart"]}
+    if restarted and len(restarted) < len(labels):
+        yield (
+            "Restarts",
+            f"The suite restarts {listed(restarted)} after an early return, but no other.",
+        )
 
 
 def _stopped(results: Results) -> Iterator[Note]:

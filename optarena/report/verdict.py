@@ -32,7 +32,7 @@ def _head_to_head(duels: pd.DataFrame, problems: int) -> Iterator[str]:
         "It is significantly better than {} on some problems, and worse on none": (
             (won > 0) & (won < shared) & (lost == 0)
         ),
-        "On no single problem does it differ significantly from {}": (
+        "Against {}, no single problem has a significant winner": (
             (won + lost == 0) & duels["enough_runs"]
         ),
         "The runs are too few to show a difference from {} on any single problem": (

@@ -55,7 +55,6 @@ def test_too_few_runs_are_not_taken_for_no_difference():
 def test_the_notes_say_what_is_uneven(sample):
     found = notes(sample("usual"))
     assert "bfgs and adam asked for them; random-search did not" in found["Gradients"]
-    assert found["Options"].endswith("for adam; random-search and bfgs ran on defaults.")
     assert "cost nothing" in found["Gradients"]
     assert "textbook place on sphere 2-D." in found["Unshifted optima"]
     assert "picky was skipped on bowl 2-D: not my kind" in notes(sample("no optimum"))["Skipped"]
@@ -64,12 +63,13 @@ def test_the_notes_say_what_is_uneven(sample):
     assert "4 runs of crash" in notes(sample("awkward"))["Failed runs"]
 
 
-def test_restarts_and_divergence_are_noted():
+def test_options_restarts_and_divergence_are_noted():
     wild = {"name": "adam", "options": {"lr": 1e3}}
     problem = {"name": "beale", "outside": "fail"}
-    suite = {"runs": 3, "optimizers": [{"name": "bfgs", "restart": True}, wild]}
+    suite = {"runs": 3, "optimizers": [{"name": "bfgs", "restart": True}, wild, "scipy.Powell"]}
     found = notes(optarena.run(suite | {"problems": [problem]}, jobs=0))
-    assert "bfgs started again; adam did not" in found["Restarts"]
+    assert "sets options for adam. " in found["Options"]
+    assert "restarts bfgs after" in found["Restarts"]
     assert "3 runs of adam" in found["Diverged runs"]
 
 
