@@ -1,4 +1,6 @@
+import resource
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -41,7 +43,7 @@ def wait_for():
         deadline = time.monotonic() + seconds
         while not (value := condition()):
             assert time.monotonic() < deadline, "the condition never held"
-            time.sleep(0.02)
+            time.sleep(0.05)
         return value
 
     return wait
@@ -63,14 +65,19 @@ def command(project):
     """Start `optarena ...` as a terminal would, in a process group of its own."""
     started = []
 
-    def start(*arguments, **options):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+    def start(*arguments, largest_file=None):
+        def set_up():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
+            if largest_file:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         line = [sys.executable, "-m", "optarena", *arguments]
-        started.append(subprocess.Popen(line, start_new_session=True, **options))
+        started.append(subprocess.Popen(line, start_new_session=True, preexec_fn=set_up, **options))
         return started[-1]
 
     yield start
     for process in started:
         with suppress(ProcessLookupError):
             process.kill()
-        process.wait()
+        process.communicate()

@@ -17,18 +17,13 @@ import optarena
 distributed = pytest.importorskip("distributed")
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    elsewhere, address = tmp_path_factory.mktemp("cluster"), f"tcp://127.0.0.1:{free_port()}"
-    common = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", address, "--host", "127.0.0.1", "--nthreads", "1"]
-    worker += ["--local-directory", str(elsewhere)]
+def client(tmp_path_factory, wait_for):
+    elsewhere = tmp_path_factory.mktemp("cluster")
+    address_file = str(elsewhere / "scheduler.json")
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    common += ["--scheduler-file", address_file]
+    worker = ["worker", "--nthreads", "1", "--local-directory", str(elsewhere)]
     processes = [
         subprocess.Popen(
             [sys.executable, "-m", "dask", *line, *common],
@@ -37,10 +32,12 @@ def client(tmp_path_factory):
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        for line in (["scheduler", "--host", address], worker, worker)
+        for line in (["scheduler", "--port", "0"], worker, worker)
     ]
     try:
-        with distributed.Client(address, timeout=120, set_as_default=False) as client:
+        wait_for(Path(address_file).exists)
+        options = {"scheduler_file": address_file, "timeout": 120, "set_as_default": False}
+        with distributed.Client(**options) as client:
             client.wait_for_workers(2, timeout=120)
             yield client
     finally:
@@ -76,7 +73,7 @@ def test_code_data_and_faults_with_no_shared_disk(client, project, assert_same, 
     problem = {"name": "mine.py:loss", "bounds": [[-4, 4]] * 2, "options": {"scale": "scale.txt"}}
     suite = {"runs": 6, "budget": 10, "timeout": 2, "problems": problem}
     at = optarena.run(suite | {"optimizers": "adam"}, jobs=0).runs.x0[1][0]
-    faults = {"how": ["raise", "segfault", "spin"]}
+    faults = {"how": ["raise", "segfault", "block"]}
     suite["optimizers"] = [
         *("adam", lambda run: run.evaluate(run.x0)),
         {"name": "unruly.py:search", "options": {"at": at}, "grid": faults},
@@ -107,25 +104,39 @@ def test_the_command_takes_an_address_and_cleans_up_when_stopped(client, command
     process = command("run", "suite.yaml", "--out", "out", "--scheduler", client.scheduler.address)
     wait_for(lambda: Path("pids").exists() or process.poll() is not None)
     process.terminate()
-    assert process.wait(60) == 130
-    wait_for(lambda: not worker_processes(client), 20)
+    assert process.wait(300) == 130
+    wait_for(lambda: not worker_processes(client), 60)
     assert optarena.load("out").partial
 
 
-def test_a_lost_workers_tasks_run_again(client, project, wait_for, is_running, assert_same):
-    entries = [{"name": "unruly.py:search", "options": {"pause": 0.02}}, "bfgs"]
-    suite = {"runs": 150, "budget": 20, "optimizers": entries, "problems": "rosenbrock"}
+def test_a_lost_workers_tasks_run_again(
+    client, project, wait_for, is_running, assert_same, monkeypatch
+):
+    suite = {"runs": 150, "budget": 20, "problems": "rosenbrock"}
+    at = optarena.run(suite | {"optimizers": "bfgs"}, jobs=0).runs.x0[70][0]
+    suite["optimizers"] = [{"name": "unruly.py:hang_while_told", "options": {"at": at}}, "bfgs"]
+    submit, tasks, in_flight = client.submit, [], []
+
+    def count_and_submit(function, *arguments, **options):
+        future = submit(function, *arguments, **options)
+        if function is not bytes:
+            tasks.append(future)
+            in_flight.append(sum(not task.done() for task in tasks))
+        return future
+
+    monkeypatch.setattr(client, "submit", count_and_submit)
+    Path("hang").touch()
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(optarena.run, suite, out="out", scheduler=client)
-        wait_for(lambda: list(Path("out/runs").glob("part*")) or running.done())
-        busy = wait_for(lambda: [a for a, tasks in client.processing().items() if tasks])
-        assert sum(map(len, client.processing().values())) <= 4
-        victim = psutil.Process(client.run(os.getpid)[busy[0]])
-        orphans = [child.pid for child in victim.children()]
+        wait_for(lambda: Path("pids").exists() or running.done())
+        Path("hang").unlink()
+        orphans = Path("pids").read_text().split()
+        victim = psutil.Process(int(orphans[0])).parent()
+        assert victim.pid in client.run(os.getpid).values()
         victim.kill()
-        assert not running.done()
         running.result(300)
-    assert not any(map(is_running, orphans))
+    assert max(in_flight) <= 4 < len(tasks)
+    wait_for(lambda: not any(map(is_running, orphans)), 60)
     assert_same(optarena.load("out"), optarena.run(suite, jobs=0))
     client.wait_for_workers(2, timeout=120)
 

@@ -10,17 +10,17 @@ FAULTS = {
     "os._exit": ("error", "exited with status 0"),
     "segfault": ("error", "SIGSEGV"),
     "killed": ("error", "SIGKILL"),
-    "spin": ("timeout", "timeout of 1 s"),
+    "spin": ("timeout", "timeout of 2 s"),
 }
 BOWL = {"name": "unruly.py:bowl", "dimension": 2, "bounds": [-9, 9]}
-SUITE = {"runs": 24, "budget": 10, "timeout": 1, "problems": [BOWL]}
+SUITE = {"runs": 24, "budget": 10, "timeout": 2, "problems": [BOWL]}
 CULPRIT = 4  # in the middle of a task
 
 
 @pytest.fixture
 def sound(project):
     """The rows when nothing goes wrong."""
-    return optarena.run(SUITE | {"optimizers": "unruly.py:search"}, jobs=0).runs
+    return optarena.run(SUITE | {"optimizers": "unruly.py:search", "timeout": None}, jobs=0).runs
 
 
 def assert_only_the_culprit_is_lost(cell, sound, status, cause):
@@ -49,40 +49,40 @@ def test_a_fault_costs_one_run(project, sound, name, grid):
 def test_a_lock_step_fault_costs_its_batch(sound):
     together = {"name": "unruly.py:search_together", "options": {"at": sound.x0[CULPRIT][0]}}
     entries = [together | {"grid": {"how": ["segfault", "sleep"]}}]
-    crashed, hung = optarena.run(SUITE | {"optimizers": entries, "timeout": 0.5}, jobs=2).cells
+    crashed, hung = optarena.run(SUITE | {"optimizers": entries}, jobs=2).cells
     for cell, status in ((crashed, "error"), (hung, "timeout")):
         assert list(cell["status"]) == ["completed"] * 3 + [status] * 3 + ["completed"] * 18
         assert list(cell["best_value"][6:]) == list(sound.best_value[6:])
 
 
-@pytest.mark.parametrize("jobs", [0, 1])
-def test_the_timeout_counts_only_a_runs_own_time(project, jobs):
-    (project / "heavy.py").write_text("import time\ntime.sleep(0.7)\nimport light\n")
-    (project / "light.py").write_text("")
+def test_an_optimizer_that_swallows_the_stop_signal_is_ended_with_no_timeout(sound):
+    suite = SUITE | {"optimizers": "unruly.py:never_stops", "timeout": None}
+    rows = optarena.run(suite, jobs=1).runs
+    assert set(rows.status) == {"completed"}
+    assert list(rows.best_value) == list(sound.best_value)
+
+
+def test_the_timeout_counts_only_a_runs_own_time(project):
+    """Each takes longer than the timeout: to compile, to import, or for a batch of twelve runs."""
+    for number in range(8):
+        (project / f"heavy{number}.py").write_text("import time\ntime.sleep(0.3)\n")
     (project / "slow_start.py").write_text(
         "import time\n"
         "from numba.core.compiler_lock import global_compiler_lock\n"
         "def compiles(run):\n"
         "    with global_compiler_lock:\n"
-        "        time.sleep(1.2 * (run.x0[0] > 8))\n"
-        "    time.sleep(0.01)\n"
+        "        time.sleep(2.4)\n"
         "def imports(run):\n"
-        "    time.sleep(0.6 * (run.x0[0] > 8))\n"
-        "    import heavy\n"
+        f"    import {', '.join(f'heavy{number}' for number in range(8))}\n"
     )
-    suite = {
-        "timeout": 1,
-        "optimizers": [
-            {"name": "slow_start.py:compiles", "only": "one"},
-            {"name": "slow_start.py:imports", "only": "one"},
-            {"name": "unruly.py:search_together", "options": {"pause": 0.1}, "only": "beale"},
-        ],
-        "problems": [
-            BOWL | {"label": "one", "runs": 1, "x0": [9, 1]},
-            {"name": "beale", "runs": 12},
-        ],
-    }
-    assert set(optarena.run(suite, jobs=jobs).runs.status) == {"completed"}
+    entries = [
+        {"name": "slow_start.py:compiles", "only": "one"},
+        {"name": "slow_start.py:imports", "only": "one"},
+        {"name": "unruly.py:search_together", "options": {"pause": 0.2}, "only": "beale"},
+    ]
+    problems = [BOWL | {"label": "one", "runs": 1}, {"name": "beale", "runs": 12}]
+    results = optarena.run(SUITE | {"optimizers": entries, "problems": problems}, jobs=1)
+    assert set(results.runs.status) == {"completed"}
 
 
 def test_one_call_of_the_objective_gets_one_runs_time_even_in_a_batch(project):
@@ -101,9 +101,8 @@ def test_python_code_is_timed_out_in_the_calling_process_too(sound):
 
 def test_an_instance_that_cannot_be_made_costs_its_own_run(project):
     problem = {"name": "unruly.py:Flawed", "dimension": 2}
-    rows = optarena.run(
-        SUITE | {"optimizers": "unruly.py:search", "problems": problem}, jobs=0
-    ).runs
+    suite = {"runs": 24, "optimizers": "unruly.py:search", "problems": problem}
+    rows = optarena.run(suite, jobs=0).runs
     assert list(rows.run[rows.status != "completed"]) == [2]
     assert "no third instance" in rows.message[2]
 

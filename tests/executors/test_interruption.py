@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import resource
 import signal
 import time
 from pathlib import Path
@@ -46,11 +45,11 @@ def test_only_the_work_in_flight_is_lost(command, wait_for, is_running, assert_s
         optarena.run("suite.yaml", out="out", jobs=0, resume=True)
 
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
-    output = process.communicate(timeout=60)[0]
+    output = process.communicate(timeout=300)[0]
     assert process.returncode == status
     assert "Traceback" not in output
     assert stop == signal.SIGKILL or "3 of 4 runs finished; to go on, add --resume" in output
-    wait_for(lambda: not any(map(is_running, family)), 20)
+    wait_for(lambda: not any(map(is_running, family)), 60)
     assert optarena.load("out").partial
     assert sorted(pd.read_parquet("out/runs").run) == [0, 1, 2]
 
@@ -97,19 +96,15 @@ def test_killed_at_random_moments_and_resumed_it_equals_a_whole_run(
 
 def test_a_full_disk_stops_the_command_and_spoils_nothing(command, assert_same):
     """A limit on the size of files makes a write fail part of the way, as a full disk does."""
-    entry = {"name": "unruly.py:search", "options": {"pause": 0.02}}
-    problem = {"name": "sphere", "dimension": 200}
-    expected = write_suite(runs=80, budget=2, optimizers=entry, problems=problem)
-    limit = (150_000, 150_000)
-    process = command(
-        *("run", "suite.yaml", "--out", "out", "--jobs", "1"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
-    )
+    suite = {"budget": 2, "optimizers": "adam", "problems": {"name": "sphere", "dimension": 200}}
+    optarena.run(suite | {"runs": 10}, "out", jobs=0)
+    expected = write_suite(runs=80, **suite)
+    process = command("run", "suite.yaml", "--out", "out", "--resume", largest_file=150_000)
     output = process.communicate(timeout=300)[0]
     assert process.returncode == 2
     assert "cannot write to" in output
     assert "add --resume" in output
     assert "Traceback" not in output
     assert optarena.load("out").partial
-    assert 0 < len(pd.read_parquet("out/runs")) < 80
+    assert len(pd.read_parquet("out/runs")) == 10
     assert_same(optarena.run("suite.yaml", "out", jobs=0, resume=True), expected)

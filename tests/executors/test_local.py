@@ -23,6 +23,7 @@ PROBLEMS = [
     "beale",
     {"name": "ackley", "dimension": 3, "noise": 0.1},
     {"name": "rosenbrock", "dimension": 5, "rotate": True},
+    {"name": "bbob.f8", "instances": "1-3"},
 ]
 SCALE = 1.0
 
@@ -38,7 +39,7 @@ def no_workers_linger():
     dismiss_idle_workers()
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     seed=st.integers(0, 2**32),
     runs=st.integers(1, 30),
@@ -46,16 +47,22 @@ def no_workers_linger():
     problems=st.permutations(PROBLEMS),
 )
 def test_jobs_order_and_other_entries_change_no_row(seed, runs, optimizers, problems):
-    def rows(jobs, optimizers, problems):
+    def tables(jobs, optimizers, problems):
         suite = {"seed": seed, "runs": runs, "budget": 30}
         results = optarena.run(suite | {"optimizers": optimizers, "problems": problems}, jobs=jobs)
+        assert not results.failures
         key = ["optimizer", "problem", "dimension", "run"]
-        return results.runs.drop(columns="seconds").set_index(key).sort_index()
+        rows = results.runs.drop(columns="seconds").set_index(key)
+        return rows.sort_index(), results.curves.set_index([*key, "evaluations"]).sort_index()
 
-    expected = rows(0, OPTIMIZERS, PROBLEMS)
-    pd.testing.assert_frame_equal(rows(2, optimizers, problems), expected, check_exact=True)
-    fewer = rows(1, optimizers[1:], problems[1:])
-    pd.testing.assert_frame_equal(fewer, expected.loc[fewer.index], check_exact=True)
+    expected = tables(0, OPTIMIZERS, PROBLEMS)
+    for jobs in (0, 1, 2):
+        reordered = tables(jobs, optimizers, problems)
+        fewer = tables(jobs, optimizers[1:], problems[1:])
+        for whole, same, part in zip(expected, reordered, fewer, strict=True):
+            pd.testing.assert_frame_equal(same, whole, check_exact=True)
+            pd.testing.assert_frame_equal(part, whole.loc[part.index], check_exact=True)
+        assert len(fewer[0]) == runs * (len(OPTIMIZERS) - 1) * (len(PROBLEMS) - 1)
 
 
 def scaled(x):

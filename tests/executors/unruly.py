@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +29,11 @@ def misbehave(how):
         os.kill(os.getpid(), signal.SIGKILL)
     if how == "spin":  # in C, with the GIL held
         sum(range(10**15))
+    while how == "block":  # likewise, but it leaves the processor to other tests
+        ctypes.PyDLL(None).sleep(100)
     while how == "sleep":
-        try:  # noqa: SIM105
+        with suppress(BaseException):
             time.sleep(100)
-        except BaseException:
-            pass
 
 
 def search(run, how="", at=None, pause=0.0):
@@ -42,6 +43,12 @@ def search(run, how="", at=None, pause=0.0):
     time.sleep(pause)
     while True:
         run.evaluate(run.rng.uniform(run.lower, run.upper))
+
+
+def never_stops(run):
+    while True:
+        with suppress(BaseException):
+            search(run)
 
 
 def search_together(batch, how="", at=None, pause=0.0):
@@ -55,7 +62,7 @@ def search_together(batch, how="", at=None, pause=0.0):
 
 def bowl(x):
     """It misbehaves at the point that `lure` asks for."""
-    faults = ["raise", "sys.exit", "os._exit", "segfault", "killed", "spin"]
+    faults = ["raise", "sys.exit", "os._exit", "segfault", "killed", "block"]
     if x[0] == x[1] and x[0] in range(len(faults)):
         misbehave(faults[int(x[0])])
     return x @ x
@@ -87,10 +94,10 @@ def chatter(run):
 
 
 def hang_while_told(run, at: float):
-    """While there is a file `hang`, one run starts a program and spins."""
+    """While there is a file `hang`, one run starts a program and hangs in C."""
     if run.x0[0] == at and Path("hang").exists():
         child = subprocess.Popen(["sleep", "600"])
         Path("pids.new").write_text(f"{os.getpid()} {child.pid}")
         Path("pids.new").rename("pids")
-        misbehave("spin")
+        misbehave("block")
     search(run)
