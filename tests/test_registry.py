@@ -123,11 +123,12 @@ def test_names_that_differ_only_in_case_must_be_written_exactly(install):
 
 
 def test_a_missing_module_names_its_remedy(install):
-    needs = "needs=Needs(modules=('absent',), install='pip install ./absent'), name="
+    remedy = "pip install ./absent" + " and-another" * 12  # too long for a line, and never wrapped
+    needs = f"needs=Needs(modules=('absent',), install={remedy!r}), name="
     install("guest", SOUND.replace("name=", needs))
     (item,) = (item for item in listed() if item["name"] == "stay")
-    assert (item["available"], item["reason"]) == (False, "needs absent: pip install ./absent")
-    assert "pip install ./absent" in cli("describe", "stay").stdout
+    assert (item["available"], item["reason"]) == (False, f"needs absent: {remedy}")
+    assert remedy in cli("describe", "stay").stdout
     with pytest.raises(optarena.InputError, match=r"pip install \./absent"):
         statuses("stay")
 

@@ -77,7 +77,6 @@ def _facts(offer: Offer[Any], code: Any) -> Iterator[tuple[str, str]]:
     spec, needs = offer.spec, offer.spec.needs
     yield "Citation", spec.citation
     yield "Plugin", str(offer.plugin)
-    yield "Unavailable", spec.unavailable
     yield "Dimensions", dimensions(spec)
     if isinstance(spec, ProblemSpec):
         yield "Shifted", "by default" if spec.shift else "not by the harness"
@@ -102,6 +101,8 @@ def _show(spec: Spec, code: Any, facts: Iterable[tuple[str, str]] = ()) -> None:
         with page.section("Options"):
             page.write_dl(options)
     click.echo(page.getvalue(), nl=False)
+    if spec.unavailable:  # on one line, since it may hold a command to copy
+        click.echo(f"\nUnavailable: {spec.unavailable}")
 
 
 def _show_users(name: str) -> None:
