@@ -15,7 +15,20 @@ _FAMILIES = {
     "rippled": GeneratedFunctions(rippled=1.0, ripple=(0.5, 3.0), condition=(0.0, 3.0)),
     "valleys": GeneratedFunctions(curved=0.6, kinked=0.4),
 }
-_DIMENSIONS = {"terrain": (1, 2, 3, 4, 6, 8, 12, 20), "creased": (2, 3, 6)}
+_DIMENSIONS = {
+    "terrain": (1, 2, 3, 4, 6, 8, 12, 20),
+    "creased": (2, 3, 4, 6),
+    "rippled": (2, 4, 8, 16),
+    "valleys": (2, 4, 8, 16),
+}
+_NOISY = (  # family, dimension, noise, and whether it has gradients
+    ("terrain", 2, 1e-2, True),
+    ("terrain", 4, 1e-3, False),
+    ("valleys", 4, 1e-2, True),
+    ("valleys", 2, 1e-1, False),
+    ("valleys", 5, 1e-5, False),
+    ("rippled", 10, 1e-1, False),
+)
 
 
 @dataclass(frozen=True)
@@ -31,18 +44,21 @@ class _ValuesOnly:
 
 
 def generated_cases() -> list[Case]:
-    """Each family in several dimensions: with gradients, without them, and with noise."""
-    problems = []
-    for family, problem in _FAMILIES.items():
-        for dimension in _DIMENSIONS.get(family, (2, 4, 8, 16)):
-            common = {"dimension": dimension, "budget": min(1000 * dimension, 6000)}
-            problems.append(common | {"name": problem, "label": family})
-            if dimension in (2, 4, 8):
-                values = common | {"name": _ValuesOnly(problem)}
-                problems.append(values | {"label": f"{family}-values"})
-            if dimension == 4 and family in ("terrain", "valleys"):
-                problems.append(
-                    common | {"name": problem, "label": f"{family}-noisy", "noise": 1e-3}
-                )
-                problems.append(values | {"label": f"{family}-values-noisy", "noise": 1e-3})
+    """Each family in several dimensions, with gradients and without, and some with noise."""
+    settings = [
+        *((family, d, 0.0, True) for family in _FAMILIES for d in _DIMENSIONS[family]),
+        *((family, d, 0.0, False) for family in _FAMILIES for d in (2, 4, 8)),
+        *((family, 20, 0.0, False) for family in ("rippled", "valleys")),
+        *_NOISY,
+    ]
+    problems = [
+        {
+            "name": _FAMILIES[family] if gradients else _ValuesOnly(_FAMILIES[family]),
+            "label": family + "-values" * (not gradients) + "-noisy" * (noise > 0),
+            "dimension": dimension,
+            "noise": noise,
+            "budget": min(1000 * dimension, 6000) if family != "creased" else 6000,
+        }
+        for family, dimension, noise, gradients in settings
+    ]
     return plan_cases({"problems": problems})

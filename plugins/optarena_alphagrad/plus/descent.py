@@ -6,7 +6,7 @@ Overton, 2013). Where gradients cost evaluations, only a point that is low enoug
 
 import math
 
-from optarena.compiled import inline
+from optarena.compiled import inline, next_uniform
 from optarena_alphagrad.plus import curvature
 from optarena_alphagrad.plus.state import (
     ANCHOR,
@@ -22,6 +22,8 @@ from optarena_alphagrad.plus.state import (
     POINT,
     PRICED,
     REACH,
+    START_LOWER,
+    START_UPPER,
     STEP,
     TRIAL,
     TRIAL_GRADIENT,
@@ -46,7 +48,12 @@ def begin(row: Row, first_length: float, shaped: bool) -> None:
     """Start a descent from TRIAL."""
     run = row.run
     run.stage, run.first_length, run.length = _OPENING, first_length, first_length
-    run.spacing, run.central = run.kept_spacing, False
+    run.spacing, run.central = run.kept_spacing, run.noise > 0
+    if run.noise > 0:  # central differences do best near the cube root of the relative noise
+        fall = run.first_value - run.root_value
+        share = run.noise / (fall if fall > 0 else abs(run.first_value))
+        chance = next_uniform(row.streams, row.index)
+        run.spacing = min(share, 0.01) ** (1 / 3) * 3 * 0.01**chance
     curvature.reset(row, shaped)
 
 
@@ -56,7 +63,10 @@ def probe(row: Row, side: int) -> float:
     run = row.run
     j = run.axis >> 1
     x, lower, upper = row.vectors[TRIAL, j], row.space[LOWER, j], row.space[UPPER, j]
-    step = run.spacing * max(abs(x), row.vectors[REACH, j])
+    # Steps grow with the coordinate, as its rounding does, but far less for a box that is far out.
+    offset = min(max(0.0, row.space[START_LOWER, j]), row.space[START_UPPER, j])
+    size = max(min(abs(x), abs(x - offset)), row.vectors[REACH, j], 1e-5 * abs(x))
+    step = run.spacing * size
     if side or (not run.central and x + step > upper and x - lower > upper - x):
         step = -step
     return float(min(max(x + step, lower), upper))

@@ -39,7 +39,7 @@ def _transform(row: Row, z: Floats, out: Floats) -> None:
 
 
 @inline
-def proceed(row: Row) -> int:
+def sample(row: Row) -> None:
     """Put the generation's next member in TRIAL."""
     run, trial = row.run, row.vectors[TRIAL]
     z = row.samples[run.member]
@@ -49,7 +49,6 @@ def proceed(row: Row) -> int:
     scale(trial, run.sigma)
     add(trial, 1.0, row.vectors[_MEAN])
     clip(trial, row.space)
-    return WAITING
 
 
 @inline
@@ -64,7 +63,6 @@ def begin(row: Row, sigma: float, growth: float, shaped: bool) -> None:
     for i in range(len(row.shape)):
         for j in range(len(row.shape)):
             row.curvature[i, j] = (row.shape[i, j] if j <= i else 0.0) if shaped else 1.0 * (i == j)
-    proceed(row)
 
 
 @inline
@@ -121,7 +119,7 @@ def observe(row: Row, value: float) -> int:
         copy(v[POINT], v[TRIAL])
     run.member += 1
     if run.member < run.population:
-        return proceed(row)
+        return WAITING
     _adapt(row)
     run.member, run.steps, run.stale = 0, run.steps + 1, run.stale + 1
     stuck = run.stale > (20 + 30 * v.shape[1] / run.population) / (1 if run.expected_drop else 8)

@@ -18,7 +18,7 @@ from optarena_alphagrad.plus.state import (
     distance,
 )
 
-_OF_ROOT, _OF_LEAF = 21, 16
+_OF_ROOT, _OF_LEAF = 22, 17
 INPUTS = _OF_ROOT + _OF_LEAF + TALLIES + MOVES
 ROOT_INPUTS = _OF_ROOT
 
@@ -64,7 +64,8 @@ def describe_root(row: Row, price: float, out: Singles) -> None:
         _log(1e6 * run.root_length),
         2 * _log(run.root_cost / (price * (dimension + 5))),
         run.failures,
-        1.0 * run.noisy,
+        1.0 * (run.noise > 0),
+        _log(1e3 * run.noise / (run.first_value - run.root_value)) if run.noise else 0.0,
         1.0 * run.root_flat - 1.0 * run.root_evolved,
         1.0 * run.root_failed,
         1.0 * run.root_open,
@@ -98,6 +99,7 @@ def describe_leaf(row: Row, price: float, search: bool, out: Singles) -> None:
         2 * _log(away / distance(v[ORIGIN], v[ROOT])),
         _log(run.length / away),
         _log(run.length / run.first_length),
+        2 * _log(gap / run.noise) if run.noise else 0.0,
     )
     for i in range(_OF_LEAF):
         out[_OF_ROOT + i] = features[i]

@@ -74,6 +74,24 @@ def _scatter(row: Row, radius: float, shaped: bool, axis: int) -> None:
 
 
 @inline
+def _restart(row: Row, tries: float) -> None:
+    """Put TRIAL in the start box, or now and then anywhere within the bounds.
+
+    Where there are none, the box is widened by a random factor whose range grows with the tries.
+    """
+    trial, space = row.vectors[TRIAL], row.space
+    wide = tries % 4 == 3 or row.run.root_value == math.inf
+    margin = min(1.0 + tries, 1e6) ** (2 * next_uniform(row.streams, row.index) ** 2) - 1
+    for j in range(len(trial)):
+        low, high = space[START_LOWER, j], space[START_UPPER, j]
+        if wide and space[UPPER, j] - space[LOWER, j] < math.inf:
+            low, high = space[LOWER, j], space[UPPER, j]
+        elif wide:
+            low, high = max(low - margin, space[LOWER, j]), min(high + margin, space[UPPER, j])
+        trial[j] = low + (high - low) * next_uniform(row.streams, row.index)
+
+
+@inline
 def _combine(row: Row, kind: int, shaped: bool) -> None:
     """Put in TRIAL a point that the known minima suggest."""
     run, trial = row.run, row.vectors[TRIAL]
@@ -108,12 +126,7 @@ def begin(row: Row, move: int) -> None:
         )
         return
     if kind == RESTART:
-        wide = run.counts[move, TRIES] % 4 == 3
-        for j in range(len(trial)):
-            low, high = row.space[START_LOWER, j], row.space[START_UPPER, j]
-            if wide and row.space[UPPER, j] - row.space[LOWER, j] < math.inf:
-                low, high = row.space[LOWER, j], row.space[UPPER, j]
-            trial[j] = low + (high - low) * next_uniform(row.streams, row.index)
+        _restart(row, run.counts[move, TRIES])
     elif kind <= BRANCH:
         if kind == BRANCH:
             copy(trial, row.minima[_among(row, 1, run.stored)])
@@ -126,9 +139,7 @@ def begin(row: Row, move: int) -> None:
         radius = 0.1 * distance(trial, root) + 1e-6
     clip(trial, row.space)
     descent.begin(row, 0.3 * min(radius, 0.3), shaped)
-    if run.noisy:
-        run.central, run.spacing = True, 1e-3 * 100 ** next_uniform(row.streams, row.index)
-    elif kind == RESUME:
+    if kind == RESUME and not run.noise:
         # The spacing of differences may be what stopped the root: too fine for its rounding,
         # or too coarse for its kinks.
         run.central, run.spacing = True, descent.SPACING * 1e-3 * 1e9**chance

@@ -8,8 +8,6 @@ promises more than a new one would, and its end becomes the root if it is better
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from optarena.compiled import inline, kernel, next_uniform
 from optarena.protocols import Floats, Ints, Mask
 from optarena_alphagrad.forward import Singles, forward
@@ -28,6 +26,7 @@ from optarena_alphagrad.plus.state import (
     ENDED,
     FINDS,
     FREE,
+    LOWER,
     MOVES,
     ORIGIN,
     PAUSED,
@@ -38,6 +37,8 @@ from optarena_alphagrad.plus.state import (
     TRIAL,
     TRIAL_GRADIENT,
     TRIES,
+    UNIT,
+    UPPER,
     VISITS,
     WAITING,
     WINS,
@@ -48,6 +49,7 @@ from optarena_alphagrad.plus.state import (
 
 _SHARPNESS, _PATIENCE, _PATIENCE_SHARPNESS = 2.0, 2.0, 4.0
 _SAME_MINIMUM = 1e-5
+_LARGEST = 1e308
 
 # Columns of the journal that training reads, after the inputs and the move's tallies.
 ROW, ROUND, SPENT, ACTION, FOUND, COLUMNS = range(INPUTS + TALLIES, INPUTS + TALLIES + 6)
@@ -74,8 +76,8 @@ class Planner(NamedTuple):
     root_inputs: Singles
     x: Floats
     wants_gradient: Mask
-    frame: Floats
-    """(3, D): the unit of each coordinate, and its true bounds."""
+    bounds: Floats
+    """(2, D), in the problem's own coordinates."""
     journal: Singles
     """Decisions for training; row 0 holds the number of entries."""
 
@@ -188,7 +190,8 @@ def _goes_on(row: Row, planner: Planner, settings: Settings) -> bool:
     run.next_review = run.steps + 1 + run.steps // 4
     # A descent that leads runs to full precision whatever the network says, unless it crawls.
     leads = run.value < run.root_value and not run.evolving
-    go_on = leads and run.steps < 100 + 20 * row.vectors.shape[1]
+    clear = not run.noise or run.reviewed_value - run.value > 3 * run.noise
+    go_on = leads and clear and run.steps < 100 + 20 * row.vectors.shape[1]
     if not go_on and run.root_value == math.inf:
         return False
     if not go_on:
@@ -206,65 +209,74 @@ def _goes_on(row: Row, planner: Planner, settings: Settings) -> bool:
 
 
 @inline
-def _step(row: Row, planner: Planner, settings: Settings, value: float) -> None:
-    """Take in one evaluation, and leave the next request in the row."""
+def _receive(row: Row, price: float, value: float, gradient: Floats) -> None:
+    """Take in an evaluation, as far as that is the same for every local search."""
     run = row.run
+    run.rounds += 1
+    run.spent += int(price) if run.wants_gradient else 1
+    for j in range(len(gradient) if run.wants_gradient or row.gradients == FREE else 0):
+        slope = gradient[j] * row.space[UNIT, j]
+        row.vectors[TRIAL_GRADIENT, j] = slope if math.isfinite(slope) else 0.0
     if run.rounds == 1:
-        run.root_value = run.first_value = math.inf
-        run.kept_spacing = descent.SPACING
+        run.root_value, run.first_value, run.kept_spacing = math.inf, value, descent.SPACING
         _open(row, 0)
         descent.begin(row, 0.1, False)
     if run.opening_value == math.inf:
         run.opening_value = value
         run.first_value = value if run.first_value == math.inf else run.first_value
-        if moves.KINDS[run.move] == moves.RESUME:
-            run.noisy |= abs(value - run.root_value) > 1e-12 * abs(value)
-    status = evolution.observe(row, value) if run.evolving else descent.observe(row, value)
-    if status == PAUSED and not run.evolving and run.steps > 2:
-        hopeless = 1e7 * run.expected_drop < run.value - run.root_value
-        status = ENDED if hopeless and run.length < _SAME_MINIMUM else status
-    if status == PAUSED and _goes_on(row, planner, settings):
-        status = evolution.proceed(row) if run.evolving else descent.proceed(row)
-    if status == WAITING:
-        return
-    found = _close(row, settings, status == ENDED)
-    move = _choose(row, planner, settings)
-    if run.simulations == 1 and (run.root_failed or run.root_flat):
-        move = moves.SECOND_LOOK  # which tells noise and rounding from a kink
-    if settings.learning:
-        _note(row, planner, CLOSED, found)
-        _note(row, planner, move, False)
-    moves.begin(row, move)
-    _open(row, move)
-    # Finishing some descents regardless keeps the minima, and so the bowl, supplied.
-    share = settings.commitment * (1.0 if settings.learning or not run.evolving else 0.0)
-    run.committed = next_uniform(row.streams, row.index) < share
+        change = abs(value - run.root_value)
+        if moves.KINDS[run.move] == moves.RESUME and 1e-12 * abs(value) < change < math.inf:
+            run.noise = change
+
+
+@inline
+def _request(row: Row, planner: Planner, previous_axis: int) -> None:
+    """Pass TRIAL, or the probe beside it, to the harness."""
+    run, x = row.run, planner.x[row.index]
+    planner.wants_gradient[row.index] = run.wants_gradient
+    axis = run.axis >> 1 if run.probing else -1
+    # From one probe of a gradient to the next, only two coordinates change.
+    follows = 0 <= previous_axis <= axis and run.axis > 0
+    for j in range(previous_axis if follows else 0, axis + 1 if follows else len(x)):
+        u = descent.probe(row, run.axis & 1) if j == axis else row.vectors[TRIAL, j]
+        lower, upper = planner.bounds[0, j], planner.bounds[1, j]
+        inside = min(max(u * row.space[UNIT, j], lower, -_LARGEST), upper, _LARGEST)
+        x[j] = lower if u <= row.space[LOWER, j] else upper if u >= row.space[UPPER, j] else inside
 
 
 @kernel
 def advance(
     rows: Row, planner: Planner, settings: Settings, live: Ints, values: Floats, gradients: Floats
 ) -> None:
-    """Take in what was found at `planner.x`, and put the next points there."""
-    unit = planner.frame[0]
+    """Take in what was found at `planner.x`, and put the next points there.
+
+    It calls each large part itself, since numba compiles a part again for each level above it.
+    """
     for i in live:
         own = rows.vectors[i], rows.curvature[i], rows.shape[i], rows.minima[i], rows.samples[i]
-        row = Row(rows.run[i], *own, rows.space, rows.scratch, rows.streams, i, rows.gradients)
-        run, v = row.run, row.vectors
-        run.rounds += 1
-        run.spent += int(settings.price) if run.wants_gradient else 1
-        for j in range(len(unit) if run.wants_gradient or rows.gradients == FREE else 0):
-            slope = gradients[i, j] * unit[j]
-            v[TRIAL_GRADIENT, j] = slope if np.isfinite(slope) else 0.0
-        previous = run.axis >> 1 if run.probing else -1
-        _step(row, planner, settings, values[i] if np.isfinite(values[i]) else math.inf)
-        planner.wants_gradient[i] = run.wants_gradient
-        axis = run.axis >> 1 if run.probing else -1
-        # From one probe to the next of a gradient, only two coordinates change.
-        for j in (
-            range(previous, axis + 1) if 0 <= previous <= axis and run.axis else range(len(unit))
-        ):
-            u = descent.probe(row, run.axis & 1) if j == axis else v[TRIAL, j]
-            lower, upper = planner.frame[1, j], planner.frame[2, j]
-            x = lower if u <= row.space[0, j] else upper if u >= row.space[1, j] else u * unit[j]
-            planner.x[i, j] = min(max(x, lower), upper)
+        row = Row(rows.run[i], *own, rows.space[i], rows.scratch, rows.streams, i, rows.gradients)
+        run, value = row.run, values[i] if math.isfinite(values[i]) else math.inf
+        previous_axis = run.axis >> 1 if run.probing else -1
+        _receive(row, settings.price, value, gradients[i])
+        status = evolution.observe(row, value) if run.evolving else descent.observe(row, value)
+        if status == PAUSED and not run.evolving and run.steps > 2:
+            hopeless = 1e7 * run.expected_drop < run.value - run.root_value
+            status = ENDED if hopeless and run.length < _SAME_MINIMUM else status
+        if status == PAUSED and _goes_on(row, planner, settings):
+            status = WAITING if run.evolving else descent.proceed(row)
+        if status != WAITING:
+            found = _close(row, settings, status == ENDED)
+            move = _choose(row, planner, settings)
+            if run.simulations == 1 and (run.root_failed or run.root_flat):
+                move = moves.SECOND_LOOK  # which tells noise and rounding from a kink
+            if settings.learning:
+                _note(row, planner, CLOSED, found)
+                _note(row, planner, move, False)
+            moves.begin(row, move)
+            _open(row, move)
+            # Finishing some descents regardless keeps the minima, and so the bowl, supplied.
+            share = settings.commitment * (1.0 if settings.learning or not run.evolving else 0.0)
+            run.committed = next_uniform(row.streams, row.index) < share
+        if run.evolving:
+            evolution.sample(row)
+        _request(row, planner, previous_axis)

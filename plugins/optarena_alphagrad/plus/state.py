@@ -23,8 +23,8 @@ TRIAL, TRIAL_GRADIENT, POINT, GRADIENT, ANCHOR, ANCHOR_GRADIENT, DIRECTION = ran
 ROOT, ORIGIN, STEP, CHANGE, WORK, REACH, VECTORS = range(7, 14)
 """Rows of `Row.vectors`. A descent's best point is POINT, and it began at ORIGIN.
 REACH is the least length that a finite difference is a share of."""
-LOWER, UPPER, START_LOWER, START_UPPER = range(4)
-"""Rows of `Row.space`."""
+LOWER, UPPER, START_LOWER, START_UPPER, UNIT = range(5)
+"""Rows of `Row.space`. All but UNIT itself are in units."""
 FREE, PRICED, DIFFERENCES = range(3)
 """How gradients come: with each value, on request, or not at all."""
 WAITING, PAUSED, ENDED = range(3)
@@ -40,13 +40,13 @@ _WHOLE = (
 )
 _REAL = (
     *("first_value", "root_value", "root_gain", "root_jump", "root_rate", "root_condition"),
-    *("root_length", "root_cost", "kept_spacing", "failures"),
+    *("root_length", "root_cost", "kept_spacing", "failures", "noise"),
     *("value", "opening_value", "reviewed_value", "previous_drop", "expected_drop", "length"),
     *("first_length", "trial_value", "anchor_value", "alpha", "low", "high", "slope", "low_slope"),
     *("spacing", "ahead", "sigma"),
 )
 _FLAGS = (
-    *("noisy", "root_flat", "root_failed", "root_open", "root_shaped", "root_evolved"),
+    *("root_flat", "root_failed", "root_open", "root_shaped", "root_evolved"),
     *("evolving", "committed", "central", "flat", "failed", "wants_gradient", "probing"),
 )
 RUN = np.dtype(
@@ -83,7 +83,7 @@ class Row(NamedTuple):
 
 def new_rows(space: Floats, streams: Words, gradients: int) -> Row:
     """The state of a batch before its first evaluation."""
-    rows, dimension = len(streams), space.shape[1]
+    rows, dimension = len(streams), space.shape[2]
     side = dimension if dimension <= DENSE else 0
     return Row(
         run=np.zeros(rows, RUN),
