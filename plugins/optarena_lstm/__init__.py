@@ -41,4 +41,9 @@ def optarena_commands() -> list[CommandSpec]:
             target="optarena_lstm.commands:train_paper",
             summary="Train the LSTM paper's model on a family of problems",
         ),
+        CommandSpec(
+            name="train lstm-l2o-plus",
+            target="optarena_lstm.commands:train_plus",
+            summary="Train lstm-l2o-plus and its control",
+        ),
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from optarena import InputError
 from optarena.harness.meter import Meter
 from optarena.plan import Case, Rule
-from optarena.protocols import Floats
+from optarena.protocols import Floats, Ints
 
 _FIRST_VALIDATION_RUN = 100_000
 _FIRST_TRAINING_RUN = 200_000
@@ -23,20 +23,23 @@ def describe(cases: Iterable[Case]) -> list[dict[str, Any]]:
     return [{key: case.describe()[key] for key in kept} for case in cases]
 
 
-def _meter(case: Case, seed: int, budget: int, first: int, rows: int) -> Meter:
+def _meter(case: Case, seed: int, budget: int, runs: Ints) -> Meter:
     rules: dict[str, Any] = {"success": Rule(), "stop_at_success": False, "outside": "clip"}
     case = replace(case, seed=seed, budget=budget, gradient_cost=0, **rules)
-    return Meter(case, np.arange(first, first + rows))
+    return Meter(case, runs)
 
 
-def training_runs(case: Case, seed: int, budget: int, step: int, rows: int) -> Meter:
-    """New instances for one step."""
-    return _meter(case, seed, budget, _FIRST_TRAINING_RUN + step * rows, rows)
+def training_runs(
+    case: Case, seed: int, budget: int, step: int, rows: int, copies: int = 1
+) -> Meter:
+    """New instances for one step. Copies share their instance, start and random numbers."""
+    runs = _FIRST_TRAINING_RUN + step * rows + np.arange(rows)
+    return _meter(case, seed, budget, np.tile(runs, copies))
 
 
 def validation_runs(case: Case, seed: int, budget: int, rows: int) -> Meter:
     """The same instances every time."""
-    return _meter(case, seed, budget, _FIRST_VALIDATION_RUN, rows)
+    return _meter(case, seed, budget, _FIRST_VALIDATION_RUN + np.arange(rows))
 
 
 def require_no_errors(meter: Meter) -> None:

@@ -58,3 +58,9 @@ RECORD = np.dtype(
     ]
 )
 """A row of numbers in the order of `NAMES`, read by name."""
+
+TURNED = (
+    *("favour", "rank", "reach", "growth", "mean", "diagonal", "cross", "noise_bias"),
+    *("rate", "soften", "damping", "radius", "stride", "explore", "widest", "sharpen"),
+)
+"""The knobs that the network sets anew after each fit, by one factor for both models."""

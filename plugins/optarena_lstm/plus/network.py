@@ -1,80 +1,38 @@
-"""The LSTM: what it reads of a run, and how it turns the knobs."""
+"""The LSTM, compiled. Each row is computed alone, so its result is the same in any batch."""
 
 import math
-from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from optarena.compiled import inline, jit, kernel
+from optarena.compiled import inline, jit
 from optarena.protocols import Floats, Ints
-from optarena_lstm.plus.state import Record, Records
+from optarena_learning.weights import Arrays
+from optarena_lstm.plus.inputs import INPUTS, Singles
+from optarena_lstm.plus.knobs import NAMES, TURNED
+from optarena_lstm.plus.search import Search
+from optarena_lstm.plus.state import Records
 
-Singles: TypeAlias = NDArray[np.float32]
-
-_OF_RUN, _OF_FIT = 13, 13
-INPUTS = _OF_RUN + 2 * _OF_FIT
 SWING = 3.0
 """The most that the network adds to the logarithm of a knob."""
+_OUTPUT, _KNOB = np.nonzero([[name.split(".")[-1] == t for name in NAMES] for t in TURNED])
 
 
-class Network(NamedTuple):
-    """Each matrix has a row for each of its inputs, and a last row of biases."""
-
-    gates: Singles
-    """From the inputs and the hidden state to the input, forget, candidate and output gates."""
-    head: Singles
-    """From the same inputs and the new hidden state to the knobs."""
-
-
-@inline
-def _squash(value: float) -> float:
-    return value / (1 + abs(value) / 3) if abs(value) < 1e300 else math.copysign(3.0, value)
-
-
-@inline
-def _describe_fit(fit: Record, out: Singles) -> None:
-    out[0] = _squash(fit.surprise / 2)
-    out[1] = _squash(abs(fit.surprise) / 2) - 0.5
-    out[2] = fit.power * 1.5
-    out[3] = _squash(fit.depth / 2)
-    out[4] = _squash(fit.radial / 2 + 1)
-    out[5] = _squash(fit.additive / 2 + 1.5)
-    out[6] = _squash(fit.white / 3 + 2)
-    out[7] = _squash(math.log(fit.scale))
-    out[8] = _squash(math.log(fit.doubt) / 1.5 + 0.5)
-    out[9] = _squash(math.log(fit.newton) / 1.5 + 0.3)
-    out[10] = _squash(fit.least * 2 - 0.5)
-    out[11] = _squash(fit.most - 1)
-    out[12] = _squash(math.log(fit.condition) / 2 - 1)
-
-
-@kernel
-def describe(
-    runs: Records, separable: Records, full: Records, rows: Ints, dimension: int, inputs: Singles
-) -> None:
-    """Bounded inputs, none of which changes with the box's size or under a * f + b."""
-    for row in rows:
-        run, out = runs[row], inputs[row]
-        out[0] = 1 - 4 / (dimension + 1)
-        out[1] = 3 / (1 + run.modelled / (3 * dimension)) - 1.2
-        out[2] = _squash(run.change)
-        out[3] = 1.0 if run.change < 0 else -0.5
-        out[4] = _squash(math.log(abs(run.change) + 1e-3) / 2)
-        out[5] = _squash(run.shrink * 2)
-        out[6] = _squash(run.progress * dimension + 0.5)
-        out[7] = _squash(run.lead * 2)
-        out[8] = _squash(run.stall / dimension) - 0.5
-        out[9] = _squash(math.log(run.spread / run.size) / 2 + 1.5)
-        out[10] = _squash(math.log(run.step + 0.01) + 0.7)
-        out[11] = _squash(math.log(run.probe + 0.01) + 1.2)
-        out[12] = run.chosen - 0.5
-        _describe_fit(separable[row], out[_OF_RUN:])
-        _describe_fit(full[row], out[_OF_RUN + _OF_FIT :])
+def shapes(hidden: int) -> dict[str, tuple[int, ...]]:
+    """The arrays of a weights file, in torch's layout. Knobs are kept as logarithms."""
+    return {
+        "knobs": (len(NAMES),),
+        "lstm.weight_ih_l0": (4 * hidden, INPUTS),
+        "lstm.weight_hh_l0": (4 * hidden, hidden),
+        "lstm.bias_ih_l0": (4 * hidden,),
+        "lstm.bias_hh_l0": (4 * hidden,),
+        "head.weight": (len(TURNED), INPUTS + hidden),
+        "head.bias": (len(TURNED),),
+    }
 
 
 @inline
 def _apply(matrix: Singles, inputs: Singles, hidden: Singles, out: Singles) -> None:
+    """The matrix has a row for each input, then for each hidden unit, then one of biases."""
     for j in range(len(out)):
         out[j] = matrix[-1, j]
     for i in range(len(matrix) - 1):
@@ -89,9 +47,10 @@ def _sigmoid(value: float) -> float:
 
 
 @jit
-def forward(
-    network: Network, runs: Records, rows: Ints, inputs: Singles, memory: Singles, turns: Floats
-) -> None:
+def _forward(
+    lstm: Singles, head: Singles, runs: Records, rows: Ints, inputs: Singles,
+    memory: Singles, turns: Floats,
+) -> None:  # fmt: skip
     """One step of each row's LSTM, whose memory is cleared when a descent begins."""
     units = memory.shape[2]
     gates, out = np.empty(4 * units, np.float32), np.empty(turns.shape[1], np.float32)
@@ -99,11 +58,34 @@ def forward(
         hidden, cell = memory[row, 0], memory[row, 1]
         for j in range(units if runs[row].modelled == 1 else 0):
             hidden[j] = cell[j] = 0
-        _apply(network.gates, inputs[row], hidden, gates)
+        _apply(lstm, inputs[row], hidden, gates)
         for j in range(units):
             candidate = 2 * _sigmoid(2 * gates[2 * units + j]) - 1
             cell[j] = _sigmoid(gates[units + j]) * cell[j] + _sigmoid(gates[j]) * candidate
             hidden[j] = _sigmoid(gates[3 * units + j]) * (2 * _sigmoid(2 * cell[j]) - 1)
-        _apply(network.head, inputs[row], hidden, out)
+        _apply(head, inputs[row], hidden, out)
         for j in range(len(out)):
             turns[row, j] = out[j] / (1 + abs(out[j]) / SWING)
+
+
+class Steering:
+    """A network with its memory of each of a search's runs."""
+
+    def __init__(self, arrays: Arrays, search: Search) -> None:
+        entry, loop = arrays["lstm.weight_ih_l0"], arrays["lstm.weight_hh_l0"]
+        bias = arrays["lstm.bias_ih_l0"] + arrays["lstm.bias_hh_l0"]
+        self._lstm = np.column_stack([entry, loop, bias]).T.copy()
+        self._head = np.column_stack([arrays["head.weight"], arrays["head.bias"]]).T.copy()
+        self._search, self._usual = search, search.knobs[:, _KNOB]
+        self._memory = np.zeros((len(search.runs), 2, loop.shape[1]), np.float32)
+        self._turns = np.zeros((len(search.runs), len(TURNED)))
+
+    def advance(self, rows: Ints) -> Floats:
+        """Every row's latest outputs, after these rows have read their inputs."""
+        runs, inputs = self._search.runs, self._search.inputs
+        _forward(self._lstm, self._head, runs, rows, inputs, self._memory, self._turns)
+        return self._turns
+
+    def turn(self, turns: Floats) -> None:
+        """Set the knobs to their usual values times exp(turns)."""
+        self._search.knobs[:, _KNOB] = self._usual * np.exp(turns)[:, _OUTPUT]

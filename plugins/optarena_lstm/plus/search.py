@@ -9,8 +9,8 @@ from optarena.protocols import Floats, Ints
 from optarena_lstm.plus.archive import observe
 from optarena_lstm.plus.descents import open_up, restart
 from optarena_lstm.plus.fit import fit_models
+from optarena_lstm.plus.inputs import INPUTS, describe
 from optarena_lstm.plus.knobs import RECORD
-from optarena_lstm.plus.network import INPUTS, describe
 from optarena_lstm.plus.state import new_archive, new_model
 from optarena_lstm.plus.step import adapt, diagonalise, propose
 

@@ -1,0 +1,58 @@
+"""What `lstm-l2o-plus` is trained on, and how a run's progress is counted."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from optarena.harness.meter import Meter
+from optarena.plan import Case
+from optarena.protocols import Floats
+from optarena.suite import plan_cases
+from optarena_learning.generated import GeneratedFunctions
+from optarena_lstm import family
+
+_GENERATED = (  # dimension, evaluations for each dimension, noise, share of the batch
+    (1, 15, 0.0, 1 / 4),
+    (2, 15, 0.0, 1),
+    (2, 35, 0.0, 1 / 4),
+    (3, 20, 0.0, 1 / 4),
+    (3, 30, 0.01, 1 / 12),
+    (5, 18, 0.0, 1 / 4),
+    (4, 40, 0.0, 1 / 16),
+    (10, 16, 0.0, 1 / 20),
+)
+_ENOUGH = 6.0
+"""Each digit beyond this counts for less than the one before."""
+
+
+class Lesson(NamedTuple):
+    """Some runs of a problem, taken in every step of training."""
+
+    case: Case
+    budget: int
+    rows: int
+
+
+def lessons(cases: Sequence[Case], batch: int) -> list[Lesson]:
+    """One for each case, or else generated functions. Dearer runs are fewer."""
+    if cases:
+        return [Lesson(case, case.budget, max(2 * batch // case.dimension, 2)) for case in cases]
+    found = []
+    for dimension, evaluations, noise, share in _GENERATED:
+        problem = {"name": GeneratedFunctions(rotated=0.5), "dimension": dimension, "noise": noise}
+        label = f"generated-{evaluations}"
+        (case,) = plan_cases({"budget": 1, "problems": [problem | {"label": label}]})
+        found.append(Lesson(case, evaluations * dimension, max(int(batch * share), 2)))
+    return found
+
+
+def regret(meter: Meter) -> Floats:
+    """Each run's so far, free of noise."""
+    return meter.books.runs["best"] - meter.optimum_value  # type: ignore[no-any-return]
+
+
+def merit(meter: Meter) -> Floats:
+    """Digits so far, discounted so that easy functions do not outweigh the rest."""
+    digits = family.digits(regret(meter))
+    return np.minimum(digits, _ENOUGH) + 2 * np.log1p(np.maximum(digits - _ENOUGH, 0) / 2)

@@ -1,0 +1,188 @@
+"""Trains the control's knobs by an evolution strategy, and then the LSTM by policy gradients."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from optarena import Batch
+from optarena.harness.meter import Meter
+from optarena.plan import Case
+from optarena.protocols import Floats
+from optarena_learning.command import Job
+from optarena_learning.training import Training, arrays_of
+from optarena_learning.weights import Arrays
+from optarena_lstm import family
+from optarena_lstm.plus.inputs import INPUTS
+from optarena_lstm.plus.knobs import NAMES, TURNED, UNTRAINED
+from optarena_lstm.plus.lessons import Lesson, lessons, merit, regret
+from optarena_lstm.plus.network import SWING, Steering
+from optarena_lstm.plus.optimizer import minimize
+from optarena_lstm.plus.search import Search
+
+_KNOB_NOISE, _TURN_NOISE = 0.4, 0.4
+"""Deviations of the logarithms: of a knob for a whole run, and of a turn for one step."""
+_KNOB_RATE, _CRITIC_RATE = 0.12, 5e-3
+_SECRETS = 4
+"""What only the critic is told of a run."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `optarena train lstm-l2o-plus`."""
+
+    knob_steps: int
+    steps: int
+    epoch: int
+    batch: int
+    hidden: int
+    learning_rate: float
+
+
+class Policy(nn.Module):
+    """What a weights file holds. Untrained, it turns nothing."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.knobs = nn.Parameter(torch.tensor(UNTRAINED, dtype=torch.float32))
+        self.lstm = nn.LSTM(INPUTS, hidden)
+        self.head = nn.Linear(INPUTS + hidden, len(TURNED))
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The turns for (steps, rows, INPUTS) inputs, and the hidden states."""
+        hidden = self.lstm(inputs)[0]
+        out = self.head(torch.cat([inputs, hidden], dim=2))
+        return out / (1 + out.abs() / SWING), hidden
+
+
+class Teacher(nn.Module):
+    """Values a run's state. The LSTM also learns to guess its first secret."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        layers = nn.Linear(INPUTS + hidden + _SECRETS, 64), nn.Linear(64, 32), nn.Linear(32, 1)
+        self.critic = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
+        self.guess = nn.Linear(hidden, 1)
+
+
+def knob_slopes(logs: Floats, meter: Meter, rng: np.random.Generator) -> Floats:
+    """Mirrored sampling (Salimans et al., 2017) over pairs of rows, summed.
+
+    A run's score is its mean merit over the last third of its budget.
+    """
+    noise = rng.standard_normal((len(meter.runs) // 2, len(NAMES)))
+    knobs = np.exp(logs + _KNOB_NOISE * np.vstack([noise, -noise]))
+    merits = [merit(meter) for _ in Search(Batch(meter), slice(None), knobs).steps()]
+    family.require_no_errors(meter)
+    plus, minus = np.split(np.mean(merits[2 * len(merits) // 3 :], axis=0), 2)
+    return np.tanh((plus - minus) / 2) @ noise  # type: ignore[no-any-return]
+
+
+def _explore(arrays: Arrays, meter: Meter, rng: np.random.Generator) -> tuple[Floats, ...]:
+    """Each first descent's inputs, secrets, noise, merits and length, with noisy turns."""
+    size, budget, dimension = len(meter.runs), meter.case.budget, meter.case.dimension
+    search = Search(Batch(meter), slice(None), np.exp(arrays["knobs"], dtype=float))
+    steering, runs, lengths = Steering(arrays, search), search.runs, np.zeros(size, int)
+    inputs, secrets = (np.zeros((budget, size, n), np.float32) for n in (INPUTS, _SECRETS))
+    noise = rng.standard_normal((budget + 1, size, len(TURNED)), np.float32)
+    merits = np.zeros((budget + 1, size))
+    for spent, rows in enumerate(search.steps(), 1):
+        if not len(rows):
+            continue
+        steering.turn(steering.advance(rows) + _TURN_NOISE * noise[lengths, np.arange(size)])
+        rows = rows[np.isinf(runs["record"][rows])]
+        now, left = merit(meter)[rows], (budget - spent) / (10 * dimension)
+        height = np.log10((regret(meter)[rows] / runs["level"][rows]).clip(1e-3, 1e4)) / 2
+        at = lengths[rows], rows
+        inputs[at], merits[at] = search.inputs[rows], now
+        secrets[at] = np.transpose(np.broadcast_arrays(height, now / 5, left, math.exp(-3 * left)))
+        lengths[rows] += 1
+    family.require_no_errors(meter)
+    merits = np.where(np.arange(budget + 1)[:, None] < lengths, merits, merit(meter))
+    longest = max(lengths.max(), 1)
+    counted = np.arange(longest)[:, None] < lengths
+    return inputs[:longest], secrets[:longest], noise[:longest], merits[: longest + 1], counted
+
+
+def advantages(rewards: Floats, values: Floats, discount: float, trace: float) -> Floats:
+    """Generalized advantage estimation (Schulman et al., 2016), down the first axis."""
+    found = rewards - values
+    found[:-1] += discount * values[1:]
+    for step in range(len(found) - 2, -1, -1):
+        found[step] += discount * trace * found[step + 1]
+    return found
+
+
+def _policy_loss(
+    policy: Policy, teacher: Teacher, meter: Meter, rng: np.random.Generator
+) -> tuple[Tensor, int]:
+    """The sum over these runs' steps, and their number."""
+
+    def tensor(array: Floats) -> Tensor:
+        return torch.as_tensor(array, dtype=torch.float32, device=policy.knobs.device)
+
+    *seen, merits, counted = _explore(arrays_of(policy), meter, rng)
+    inputs, secrets, noise, mask = map(tensor, (*seen, counted))
+    turns, hidden = policy(inputs)
+    values = teacher.critic(torch.cat([inputs, hidden.detach(), secrets], dim=2))[..., 0] * mask
+    span = min(meter.case.dimension, 10) + 1
+    estimates = values.detach().cpu().numpy()
+    gains = tensor(advantages(np.diff(merits, axis=0), estimates, 1 - 0.1 / span, 1 - 0.5 / span))
+    loss = -gains.clamp(-3, 3) * (turns * noise).sum(dim=2) / _TURN_NOISE
+    loss = loss + (values - values.detach() - gains) ** 2
+    loss = loss + 0.1 * (teacher.guess(hidden)[..., 0] - secrets[..., 0]) ** 2
+    return (loss * mask).sum(), int(counted.sum())
+
+
+def _validate(policy: Policy, plan: Sequence[Lesson], seed: int) -> float:
+    merits = []
+    for case, budget, rows in plan:
+        meter = family.validation_runs(case, seed, budget, 6 * rows)
+        minimize(Batch(meter), arrays_of(policy), steered=True)
+        merits.append(merit(meter))
+    return float(np.concatenate(merits).mean())
+
+
+def train(job: Job, cases: Sequence[Case], settings: Settings) -> None:
+    """Each step takes new instances of every lesson. With no cases, they are generated."""
+    plan = lessons(cases, settings.batch)
+    problems = family.describe(lesson.case for lesson in plan)
+    budgets = [lesson.budget for lesson in plan]
+    training = Training(job, asdict(settings) | {"problems": problems, "budgets": budgets})
+    policy, teacher = Policy(settings.hidden), Teacher(settings.hidden)
+    both = nn.ModuleList([policy, teacher]).to(training.device)
+    groups = [policy.knobs], [*policy.lstm.parameters(), *policy.head.parameters()]
+    adam = torch.optim.Adam([{"params": group} for group in (*groups, teacher.parameters())])
+    rates, total = (
+        (_KNOB_RATE, settings.learning_rate, _CRITIC_RATE),
+        settings.knob_steps + settings.steps,
+    )
+    for step in training.steps(total, both, adam):
+        rng, done = np.random.default_rng(training.seed_for(step, 2)), step - settings.knob_steps
+        share = step / settings.knob_steps if done < 0 else done / settings.steps
+        for group, rate in zip(adam.param_groups, rates, strict=True):
+            group["lr"] = rate * (1 - share)
+        seed, merits = training.seed_for(0, 0), []
+        adam.zero_grad()
+        logs = policy.knobs.detach().cpu().numpy().astype(float)
+        slopes = np.zeros_like(logs)
+        for case, budget, rows in plan:
+            if done < 0:
+                meter = family.training_runs(case, seed, budget, step, rows // 2, copies=2)
+                slopes += knob_slopes(logs, meter, rng) * case.dimension**0.5
+            else:
+                meter = family.training_runs(case, seed, budget, step, rows)
+                (_policy_loss(policy, teacher, meter, rng)[0] / 1e4).backward()
+            merits.append(merit(meter))
+        if done < 0:
+            policy.knobs.grad = torch.tensor(-slopes).to(policy.knobs)
+        adam.step()
+        training.record(merit=np.concatenate(merits).mean())
+        if done >= -1 and ((done + 1) % settings.epoch == 0 or step + 1 == total):
+            training.offer(policy, _validate(policy, plan, training.seed_for(0, 1)))
+    training.finish(policy)
