@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from optarena.workload import Selection, Workload
 
 _MOST_REASONS = 10
+_SECONDS_TO_STOP = 2.0
+"""A second Ctrl-C within this time is dropped, so that the last rows are stored in peace."""
 
 
 def _new_folder(plan: Plan) -> Path:
@@ -83,12 +85,19 @@ def _echo_cost(plan: Plan, workload: Workload) -> None:
 @contextmanager
 def _signals_as_interrupts() -> Iterator[None]:
     """Stop as for Ctrl-C when a job scheduler or a closed terminal says so, unless under nohup."""
+    quiet_until = 0.0
+
+    def interrupt(number: int, frame: object) -> None:
+        nonlocal quiet_until
+        if time.monotonic() >= quiet_until:
+            quiet_until = time.monotonic() + _SECONDS_TO_STOP
+            raise KeyboardInterrupt
+
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
-            for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
-                if number and signal.getsignal(number) is signal.SIG_DFL:
-                    signal.signal(number, signal.default_int_handler)
-                    restore.callback(signal.signal, number, signal.SIG_DFL)
+            for number in (getattr(signal, name, 0) for name in ("SIGINT", "SIGTERM", "SIGHUP")):
+                if number and signal.getsignal(number) is not signal.SIG_IGN:
+                    restore.callback(signal.signal, number, signal.signal(number, interrupt))
         yield
 
 
@@ -141,9 +150,11 @@ def _echo_files(results: Results, out: Path) -> None:
         click.echo(f"What the runs printed: {out / LOG}")
     try:
         with _importing():
-            from optarena.report import write_report
+            from optarena.report import Report
 
-        click.echo(f"Report: {write_report(results)}")
+        report = Report(results)
+        click.echo(f"Report: {report.write(out)}")
+        click.echo(f"Verdict: {report.verdict.headline}")
     except Exception as error:  # the results are stored, and the exit status is theirs
         remedy = f"try again with `optarena report {out}`"
         click.echo(f"warning: no report: {type(error).__name__}: {error}; {remedy}", err=True)

@@ -47,8 +47,9 @@ def _pieces(runs: Sequence[int], size: int) -> list[Sequence[int]]:
 def _lost(task: Task, loss: Loss, timeout: float | None) -> Records:
     message, count = loss.message, len(task.runs)
     if loss.status == "timeout":
-        whose = f"its batch of {count} runs" if count > 1 else "the run"
-        message = f"{whose} outlasted the timeout of {timeout:g} s for each run"
+        message = f"the run outlasted the timeout of {timeout:g} s"
+        if count > 1:
+            message = f"its batch of {count} runs outlasted the timeout of {timeout:g} s a run"
     records = blank_records(task.cell.case, task.runs, loss.status, message)
     if loss.status == "timeout":
         records["seconds"][:] = timeout

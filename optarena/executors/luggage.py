@@ -35,10 +35,9 @@ class Luggage:
     files: dict[Path, bytes]
     named: list[Path]
     """The files and folders that options name."""
-    working_folder: Path
 
     def _is_here(self) -> bool:
-        places = [self.working_folder, *(module.path for module in self.briefing.modules.values())]
+        places = [self.briefing.working_folder, *(m.path for m in self.briefing.modules.values())]
         try:
             same = all(path.read_bytes() == data for path, data in self.files.items())
             return same and all(place.exists() for place in places)
@@ -49,7 +48,7 @@ class Luggage:
         """The briefing for this machine. Unless the disk is shared, files are put under `root`."""
         briefing = self.briefing
         if self._is_here():
-            return replace(briefing, working_folder=self.working_folder)
+            return briefing
 
         def moved(path: Path) -> Path:
             plain = Path(os.path.normpath(path))
@@ -59,12 +58,12 @@ class Luggage:
         for path, data in (self.files | texts).items():
             moved(path).parent.mkdir(parents=True, exist_ok=True)
             moved(path).write_bytes(data)
-        moved(self.working_folder).mkdir(parents=True, exist_ok=True)
+        moved(briefing.working_folder).mkdir(parents=True, exist_ok=True)
         return replace(
             briefing,
             modules={name: m._replace(path=moved(m.path)) for name, m in briefing.modules.items()},
             folders=[moved(folder) for folder in briefing.folders],
-            working_folder=moved(self.working_folder),
+            working_folder=moved(briefing.working_folder),
             moved={str(path): moved(path) for path in self.named},
         )
 
@@ -87,4 +86,4 @@ def pack_luggage(plan: Plan, briefing: Briefing, usage: Usage) -> Luggage:
                 f"{path} takes the files to send past {MAX_BYTES >> 20} MB; put it on the workers'"
                 " disk, and open it there from your code"
             )
-    return Luggage(briefing, files, named, Path.cwd())
+    return Luggage(briefing, files, named)

@@ -26,7 +26,7 @@ class Briefing:
     """Where the user's code looks for its imports."""
     search_path: list[str] = field(default_factory=list)
     """The caller's `sys.path`, for a worker on the same machine."""
-    working_folder: Path | None = None
+    working_folder: Path = field(default_factory=Path.cwd)
     moved: dict[str, Path] = field(default_factory=dict)
     """The copies of files that options name, for a worker on another machine."""
 

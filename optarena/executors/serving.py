@@ -5,6 +5,7 @@ from __future__ import annotations
 import faulthandler
 import gc
 import mmap
+import multiprocessing
 import os
 import signal
 import sys
@@ -86,8 +87,6 @@ def _adopt(briefing: Briefing) -> None:
 
     usage.clear_usage()
     sys.path[:] = briefing.search_path or sys.path
-    if briefing.working_folder:
-        os.chdir(briefing.working_folder)
     sources.pin(briefing.modules, briefing.folders)
 
 
@@ -104,6 +103,8 @@ def _work(connection: Connection, board: Board) -> None:
             watch = Watch(briefing.timeout, board)
             continue
         board.row = BETWEEN_RUNS
+        with suppress(OSError):  # each time, as an earlier run may have left it
+            os.chdir(briefing.working_folder)
         try:
             with users_code() if briefing.modules else nullcontext():
                 task = message.open(briefing)
@@ -125,6 +126,8 @@ def serve(
     with suppress(OSError):
         board_file.unlink()
     _die_with(lifeline)
+    # loky makes itself the default, and a user's own pool would then not find the user's code.
+    multiprocessing.set_start_method(None, force=True)
     _warm_up()
     with suppress(EOFError, ConnectionError):
         _work(connection, board)

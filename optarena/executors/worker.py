@@ -170,11 +170,19 @@ class Worker:
             self._board_file.unlink(missing_ok=True)
 
 
+def _start() -> Worker:
+    try:
+        return Worker()
+    except OSError as error:
+        remedy = "make room for a temporary file, or lower --jobs"
+        raise InputError(f"no worker can start: {error}; {remedy}") from None
+
+
 class Crew:
     """Workers for any number of threads. Each thread takes an idle one or starts a new one."""
 
     def __init__(self, ready: int = 0) -> None:
-        self._idle = [Worker() for _ in range(ready)]
+        self._idle = [_start() for _ in range(ready)]
         self._busy: set[Worker] = set()
         self._lock = threading.Lock()
         self._released = False
@@ -188,7 +196,7 @@ class Crew:
         with self._lock:
             if self._released:
                 raise CancelledError
-            self._busy.add(worker := self._idle.pop() if self._idle else Worker())
+            self._busy.add(worker := self._idle.pop() if self._idle else _start())
         return worker
 
     def run(

@@ -1,6 +1,7 @@
 """The table of runs, as it is kept in memory and on disk."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from optarena.plan import TARGETS, Case, checkpoints
 
 KEY = ["optimizer", "problem", "dimension"]
 
+_KEPT_CHARACTERS = 10_000
+"""Of a message's start, and of its end."""
 _FLOATS = pa.large_list(pa.float64())
 RUN_FIELDS = pa.schema(
     {
@@ -53,10 +56,20 @@ def row_bytes(case: Case) -> int:
     return 8 * (len(SCHEMA) + lists)
 
 
+@lru_cache(8)
+def _storable(message: str) -> str:
+    """An exception's text may be huge, or hold a file name that is no valid Unicode."""
+    if len(message) > 2 * _KEPT_CHARACTERS:
+        message = f"{message[:_KEPT_CHARACTERS]}\n[...]\n{message[-_KEPT_CHARACTERS:]}"
+    return message.encode(errors="backslashreplace").decode()
+
+
 def _column(field: pa.Field, values: NDArray[Any]) -> pa.Array:
     if values.ndim == 2:
         offsets = np.arange(len(values) + 1) * values.shape[1]
         return pa.LargeListArray.from_arrays(offsets, values.ravel())
+    if field.name == "message":
+        return pa.array([text and _storable(text) for text in values.tolist()], field.type)
     if field.name == "success":
         return pa.array(values == 1, mask=np.isnan(values))
     if field.name == "evaluations_to_success":

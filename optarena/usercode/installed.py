@@ -15,7 +15,6 @@ from pathlib import Path
 
 import optarena
 
-_SCORING_CODE = ("harness", "compiled.py", "plan.py", "protocols.py", "user_function.py")
 _IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 _RECORDED = re.compile(r"\n(\w+)(?:/|\.py,|\.[\w.-]*(?:so|pyd),)")
 _HASHED = re.compile(r"^(?![^/]*\.dist-info/|\.\./).*,sha256=.*", re.MULTILINE)
@@ -64,6 +63,10 @@ def file_digest(path: Path) -> str:
     return digest.hexdigest()[:32]
 
 
+def _short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
 def _package_path(name: str) -> Path | None:
     try:
         spec = find_spec(name)
@@ -89,8 +92,9 @@ class Packages:
         if (path := _package_path(name)) is None:
             self.digests[name] = "missing"
         elif name == "optarena":
-            parts = "".join(file_digest(path / part) for part in _SCORING_CODE)
-            self.digests[name] = f"{optarena.__version__} {hashlib.md5(parts.encode()).hexdigest()}"
+            # The other folders read suites and results, and decide no row.
+            parts = "".join(map(file_digest, [path / "harness", *sorted(path.glob("*.py"))]))
+            self.digests[name] = f"{optarena.__version__} {_short_digest(parts)}"
         else:
             self.digests[name] = file_digest(path)
             texts = (file.read_bytes() for file in files_in(path) if file.suffix == ".py")
@@ -132,7 +136,7 @@ def installed_version(name: str) -> str:
     if name == "optarena" or not origin or '"editable"' in origin:
         return version
     files = sorted(_HASHED.findall(distribution.read_text("RECORD") or ""))
-    return f"{version} (files {hashlib.sha256(''.join(files).encode()).hexdigest()[:8]})"
+    return f"{version} (files {_short_digest(''.join(files))})"
 
 
 def installations() -> tuple[tuple[str, int], ...]:

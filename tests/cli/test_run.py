@@ -21,13 +21,20 @@ optimizers: [bfgs, random-search]
 problems: {name: sphere, dimension: [2, 3]}
 """
 MINE = """\
-import time
+import signal, time
 
 def fails(run):
     raise KeyError("no such step")
 
 def interrupted(run):
     raise KeyboardInterrupt
+
+def impatient(run):
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        signal.raise_signal(signal.SIGINT)
+        open("cleaned up", "w").close()
 
 def chatters(run):
     print("chatter")
@@ -54,7 +61,7 @@ def run(*arguments, suite=SUITE, status=0):
 
 def test_each_run_gets_a_new_folder_and_a_report():
     assert "1  bfgs" in run()
-    run()
+    assert "Verdict: " in run()
     folders = list(Path("results").glob("my-trial-*"))
     assert [len(optarena.load(folder).runs) for folder in folders] == [16, 16]
     assert all((folder / "report.html").exists() for folder in folders)
@@ -140,3 +147,8 @@ def test_a_terminal_gets_a_bar_with_the_time_left_and_no_chatter():
     assert b"of 12 runs, about 0:" in shown
     assert b"chatter\r" not in shown
     assert Path("out/output.log").read_text().count("chatter\n") == 12
+
+
+def test_a_second_ctrl_c_does_not_break_into_the_cleaning_up():
+    run(suite=SUITE.replace("random-search", "mine.py:impatient"), status=130)
+    assert Path("cleaned up").exists()

@@ -3,6 +3,7 @@
 import pytest
 
 import optarena
+from optarena.executors.local import dismiss_idle_workers
 
 FAULTS = {
     "raise": ("error", "ZeroDivisionError: on purpose"),
@@ -115,3 +116,31 @@ def test_what_is_printed_goes_to_the_log_within_bounds(project, capfd):
     assert "--- unruly.py:chatter on 1 2-D, run 0\nfrom Python\nfrom C\n" in log
     assert "bytes left out" in log
     assert len(log) < 10**5
+
+
+def test_a_run_may_leave_the_working_folder_and_have_a_pool(project):
+    entries = ["unruly.py:wanders", "unruly.py:has_a_pool"]
+    rows = optarena.run({"runs": 2, "optimizers": entries, "problems": BOWL}, jobs=1).runs
+    assert list(rows.message) == [""] * 4
+    assert rows.best_value[3] == 25
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [("caf\udce9", r"caf\udce9"), ("x" * 10**6, "x\n[...]\n")],
+    ids=["bytes", "huge"],
+)
+def test_any_exceptions_text_can_be_stored(runs_of, text, shown):
+    def fails(run):
+        raise OSError(text)
+
+    for message in runs_of(fails, "beale").message:
+        assert shown in message
+        assert len(message) < 30_000
+
+
+def test_no_room_to_start_a_worker(monkeypatch, project):
+    dismiss_idle_workers()
+    monkeypatch.setattr("tempfile.tempdir", str(project / "absent"))
+    with pytest.raises(optarena.InputError, match=r"no worker can start.*make room"):
+        optarena.run({"optimizers": "adam", "problems": "beale"})

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -101,3 +102,14 @@ def hang_while_told(run, at: float):
         Path("pids.new").rename("pids")
         misbehave("block")
     search(run)
+
+
+def wanders(run):
+    """It needs the working folder, and leaves it."""
+    run.evaluate(run.x0 * Path("unruly.py").stat().st_size)
+    os.chdir("..")
+
+
+def has_a_pool(run):
+    with ProcessPoolExecutor(1) as pool:
+        run.evaluate([pool.submit(bowl, np.array([1.0, 2.0])).result(), 0])

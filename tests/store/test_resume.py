@@ -199,6 +199,16 @@ def test_a_library_installed_again_from_a_folder_at_the_same_version(library, fi
     assert cells(resume(optarena.load("out").runs)) == ALL
 
 
+def test_a_plugins_weights_count_even_at_the_same_version(first, tmp_path, monkeypatch):
+    """The plugin's files are read from a copy, as the real ones must stay as they are."""
+    find = installed._package_path
+    copy = shutil.copytree(find("optarena_classic"), tmp_path / "copy")
+    monkeypatch.setattr(installed, "_package_path", lambda n: copy if "classic" in n else find(n))
+    assert resume(first).empty
+    (copy / "weights.safetensors").write_bytes(b"trained again")
+    assert cells(resume(first)) == having("adam")
+
+
 def test_another_version_of_python_or_optarena(first, monkeypatch):
     manifest = json.loads(Path("out/manifest.json").read_text())
     manifest["platform"]["python"] = "3.0.0"
