@@ -2,7 +2,8 @@
 
 A page runs in an empty folder, block by block. A block whose first line is `# NAME.ext` is written
 to that file. Other Python blocks run in one namespace. In `sh` blocks, each `optarena` line runs,
-and must exit with 0 or as its comment `# exit status N` says. A block marked `no-run` is parsed.
+and must exit with 0 or as its comment `# exit status N` says. A block marked `no-run` is parsed,
+and so is one that starts by making an environment: `.ci/wheel` runs that.
 """
 
 import ast
@@ -68,7 +69,7 @@ def run_command(arguments, status):
 
 def run_block(page, block, namespace):
     language, *marks = block.info.split() or [""]
-    text, runs = block.content, "no-run" not in marks
+    text, runs = block.content, "no-run" not in marks and " -m venv " not in block.content
     # Blank lines put a traceback's line numbers where they are in the page.
     placed = "\n" * (block.map[0] + 1) + text
     parsers = {"python": ast.parse, "yaml": YAML().load, "toml": tomllib.loads}

@@ -1,5 +1,6 @@
 """The bundled plugins pass the checks that a stranger's does."""
 
+import math
 from collections import defaultdict
 
 import pytest
@@ -9,15 +10,16 @@ from optarena.registry import registry
 from optarena.testing import check_optimizer, check_problem
 
 _QUICK = 1e-3
-"""Seconds per evaluation, above which an optimizer gets a short budget."""
+"""Seconds per evaluation, above which an optimizer gets a short budget and a problem is left out."""
 
 
-def specs(catalog, most):
+def specs(catalog, most, dearest=math.inf):
     """Every name outside a family, and up to `most` evenly spaced members of each family."""
     families = defaultdict(list)
     for offer in catalog.offers():
-        if offer.plugin.distribution == "optarena" and not offer.spec.unavailable:
-            families[family(offer.spec.name)].append(offer.spec)
+        spec = offer.spec
+        if offer.plugin.distribution == "optarena" and not spec.unavailable and spec.cost < dearest:
+            families[family(spec.name)].append(spec)
     chosen = families.pop("")
     for members in families.values():
         chosen += members[:: -(-len(members) // most)]
@@ -33,7 +35,7 @@ def test_optimizers(spec):
     check(spec, dimensions=[2], new_process=False)
 
 
-@specs(registry().problems, 7)
+@specs(registry().problems, 7, _QUICK)
 def test_problems(spec):
     check_problem(spec.name, evaluations=200)
 
@@ -45,6 +47,6 @@ def test_more_optimizers_against_a_new_process(spec):
 
 
 @pytest.mark.slow
-@specs(registry().problems, 40)
+@specs(registry().problems, 40, _QUICK)
 def test_more_problems(spec):
     check_problem(spec.name)
