@@ -25,4 +25,7 @@ problems:
   - {name: bbob.f2, dimension: [2, 5]}
   - {name: bbob.f6, dimension: [2, 5]}
   - {name: bbob.f8, dimension: [2, 5]}
-  - {name: "bbob.f1[1-4]", dimension: [2, 5]}
+  - {name: bbob.f11, dimension: [2, 5]}
+  - {name: bbob.f12, dimension: [2, 5]}
+  - {name: bbob.f13, dimension: [2, 5]}
+  - {name: bbob.f14, dimension: [2, 5]}

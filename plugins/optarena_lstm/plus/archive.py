@@ -83,7 +83,10 @@ def observe(archive: Archive, rows: Ints, x: Floats, y: Floats, knobs: Records) 
         run.level = last * math.exp(run.shrink)
         run.progress += (run.shrink - run.progress) / (dimension + 2)
         run.change = min(max(change / last, -1e6), 1e6) if change < np.inf else 1e6
-        spread = max(run.spread / run.size, 1e-15)
-        run.reach = k.reach * run.size * max(spread ** (k.follow / (1 + k.follow)), spread)
+        size = run.size
+        for j in range(dimension):  # a run that has left the box is on a larger scale than it
+            size = max(size, run.size * abs(xs[run.best, j]))
+        spread = max(run.spread / size, 1e-15)
+        run.reach = k.reach * size * max(spread ** (k.follow / (1 + k.follow)), spread)
         if run.change < -1e-3:
             run.stall = 0

@@ -23,8 +23,13 @@ def _is_over(run: Record, best: float, dimension: int) -> bool:
 
 
 @kernel
-def restart(archive: Archive, rows: Ints, streams: Words, box: Floats, x: Floats) -> None:
-    """Give a new start to each run that has converged, stalled or fallen hopelessly behind."""
+def restart(
+    archive: Archive, rows: Ints, streams: Words, bounds: Floats, box: Floats, x: Floats
+) -> None:
+    """Give a new start to each run that has converged, stalled or fallen hopelessly behind.
+
+    The box grows, within the bounds, to hold the best point.
+    """
     for row in rows:
         run, home = archive.runs[row], archive.home[row]
         best = archive.y[row, run.best]
@@ -39,9 +44,12 @@ def restart(archive: Archive, rows: Ints, streams: Words, box: Floats, x: Floats
         run.count = run.modelled = 0
         for j in range(len(home)):
             low, high = box[row, 0, j], box[row, 1, j]
+            if not low <= home[j] <= high:
+                low = box[row, 0, j] = max(min(low, home[j] - abs(home[j])), bounds[row, 0, j])
+                high = box[row, 1, j] = min(max(high, home[j] + abs(home[j])), bounds[row, 1, j])
             if not anywhere:
-                low = max(home[j] - run.size / 2, min(low, home[j]))
-                high = min(home[j] + run.size / 2, max(high, home[j]))
+                hop = run.size * (high - low) / 2
+                low, high = max(low, home[j] - hop), min(high, home[j] + hop)
             x[row, j] = low + (high - low) * next_uniform(streams, row)
 
 

@@ -13,14 +13,14 @@ from optarena_learning.generated import GeneratedFunctions
 from optarena_lstm import family
 
 _GENERATED = (  # dimension, evaluations for each dimension, noise, share of the batch
-    (1, 15, 0.0, 1 / 4),
+    (1, 15, 0.0, 1 / 8),
     (2, 15, 0.0, 1),
-    (2, 35, 0.0, 1 / 4),
+    (2, 35, 0.0, 1 / 6),
     (3, 20, 0.0, 1 / 4),
     (3, 30, 0.01, 1 / 12),
     (5, 18, 0.0, 1 / 4),
     (4, 40, 0.0, 1 / 16),
-    (10, 16, 0.0, 1 / 20),
+    (10, 16, 0.0, 1 / 16),
 )
 _ENOUGH = 6.0
 """Each digit beyond this counts for less than the one before."""

@@ -20,7 +20,7 @@ _OUTPUT, _KNOB = np.nonzero([[name.split(".")[-1] == t for name in NAMES] for t 
 def shapes(hidden: int) -> dict[str, tuple[int, ...]]:
     """The arrays of a weights file, in torch's layout. Knobs are kept as logarithms."""
     return {
-        "knobs": (len(NAMES),),
+        "knobs": (2, len(NAMES)),
         "lstm.weight_ih_l0": (4 * hidden, INPUTS),
         "lstm.weight_hh_l0": (4 * hidden, hidden),
         "lstm.bias_ih_l0": (4 * hidden,),

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from optarena import Batch
 from optarena_learning.weights import Arrays, load_weights
 from optarena_lstm import WEIGHTS
+from optarena_lstm.plus.knobs import usual_knobs
 from optarena_lstm.plus.network import Steering, shapes
 from optarena_lstm.plus.search import Search, parts
 
@@ -19,7 +19,7 @@ KIND = "lstm-l2o-plus"
 def minimize(batch: Batch, arrays: Arrays, steered: bool) -> None:
     """Run the batch to its end under these weights."""
     for part in parts(batch):
-        search = Search(batch, part, np.exp(arrays["knobs"], dtype=float))
+        search = Search(batch, part, usual_knobs(arrays["knobs"], batch.dimension))
         steering = Steering(arrays, search)
         for rows in search.steps():
             if steered:

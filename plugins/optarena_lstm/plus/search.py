@@ -14,6 +14,7 @@ from optarena_lstm.plus.knobs import RECORD
 from optarena_lstm.plus.state import new_archive, new_model
 from optarena_lstm.plus.step import adapt, diagonalise, propose
 
+_FURTHEST = 1e30
 _NUMBERS = 2**24
 """About how much state is held at once."""
 
@@ -35,9 +36,10 @@ def _space(batch: Batch, x0: Floats) -> tuple[Floats, Floats, Floats]:
     low, high = batch.start_box
     # Bounds such as 1e9 often mean none, and then the start point says more about the scale.
     widest = 1000 * np.maximum(np.abs(x0).max(axis=1, keepdims=True), 1.0)
-    width = np.where(high > low, high - low, np.minimum(batch.upper - batch.lower, widest / 500))
-    unit = np.where(width > widest, widest / 100, np.where(width > 0, width, 1.0))
+    width = np.where(high > low, high - low, 1.0)
+    unit = np.where(width > widest, widest / 100, width)
     bounds = np.stack([batch.lower - x0, batch.upper - x0], axis=1) / unit[:, None]
+    bounds = bounds.clip(-_FURTHEST, _FURTHEST)
     centre = np.where(width == unit, ((low + high) / 2 - x0) / unit, 0.0)
     box = np.stack([centre - 0.5, centre + 0.5], axis=1).clip(bounds[:, :1], bounds[:, 1:])
     return unit, bounds, box
@@ -72,7 +74,7 @@ class Search:
             self._queries[self._part] = self._x0 + self._unit * self._x
             y = self._batch.evaluate(self._queries, self._where)[self._part]
             observe(self._archive, rows, self._x, y, self._shared)
-            restart(self._archive, rows, self._streams, self._box, self._x)
+            restart(self._archive, rows, self._streams, self._bounds, self._box, self._x)
             modelled = self.runs["modelled"][rows]
             yield self._fit(rows[(modelled > 0) & ((modelled - 1) % self._period == 0)])
             self._propose(rows)

@@ -17,7 +17,7 @@ from optarena_learning.training import Training, arrays_of
 from optarena_learning.weights import Arrays
 from optarena_lstm import family
 from optarena_lstm.plus.inputs import INPUTS
-from optarena_lstm.plus.knobs import NAMES, TURNED, UNTRAINED
+from optarena_lstm.plus.knobs import NAMES, TURNED, UNTRAINED, blend, usual_knobs
 from optarena_lstm.plus.lessons import Lesson, lessons, merit, regret
 from optarena_lstm.plus.network import SWING, Steering
 from optarena_lstm.plus.optimizer import minimize
@@ -25,7 +25,7 @@ from optarena_lstm.plus.search import Search
 
 _KNOB_NOISE, _TURN_NOISE = 0.4, 0.4
 """Deviations of the logarithms: of a knob for a whole run, and of a turn for one step."""
-_KNOB_RATE, _CRITIC_RATE = 0.12, 5e-3
+_KNOB_RATE, _CRITIC_RATE = 0.06, 5e-3
 _SECRETS = 4
 """What only the critic is told of a run."""
 
@@ -47,7 +47,7 @@ class Policy(nn.Module):
 
     def __init__(self, hidden: int) -> None:
         super().__init__()
-        self.knobs = nn.Parameter(torch.tensor(UNTRAINED, dtype=torch.float32))
+        self.knobs = nn.Parameter(torch.tensor(np.outer([1, 0], UNTRAINED)).float())
         self.lstm = nn.LSTM(INPUTS, hidden)
         self.head = nn.Linear(INPUTS + hidden, len(TURNED))
         nn.init.zeros_(self.head.weight)
@@ -70,13 +70,13 @@ class Teacher(nn.Module):
         self.guess = nn.Linear(hidden, 1)
 
 
-def knob_slopes(logs: Floats, meter: Meter, rng: np.random.Generator) -> Floats:
+def knob_slopes(usual: Floats, meter: Meter, rng: np.random.Generator) -> Floats:
     """Mirrored sampling (Salimans et al., 2017) over pairs of rows, summed.
 
     A run's score is its mean merit over the last third of its budget.
     """
     noise = rng.standard_normal((len(meter.runs) // 2, len(NAMES)))
-    knobs = np.exp(logs + _KNOB_NOISE * np.vstack([noise, -noise]))
+    knobs = usual * np.exp(_KNOB_NOISE * np.vstack([noise, -noise]))
     merits = [merit(meter) for _ in Search(Batch(meter), slice(None), knobs).steps()]
     family.require_no_errors(meter)
     plus, minus = np.split(np.mean(merits[2 * len(merits) // 3 :], axis=0), 2)
@@ -86,7 +86,7 @@ def knob_slopes(logs: Floats, meter: Meter, rng: np.random.Generator) -> Floats:
 def _explore(arrays: Arrays, meter: Meter, rng: np.random.Generator) -> tuple[Floats, ...]:
     """Each first descent's inputs, secrets, noise, merits and length, with noisy turns."""
     size, budget, dimension = len(meter.runs), meter.case.budget, meter.case.dimension
-    search = Search(Batch(meter), slice(None), np.exp(arrays["knobs"], dtype=float))
+    search = Search(Batch(meter), slice(None), usual_knobs(arrays["knobs"], dimension))
     steering, runs, lengths = Steering(arrays, search), search.runs, np.zeros(size, int)
     inputs, secrets = (np.zeros((budget, size, n), np.float32) for n in (INPUTS, _SECRETS))
     noise = rng.standard_normal((budget + 1, size, len(TURNED)), np.float32)
@@ -120,8 +120,8 @@ def advantages(rewards: Floats, values: Floats, discount: float, trace: float) -
 
 def _policy_loss(
     policy: Policy, teacher: Teacher, meter: Meter, rng: np.random.Generator
-) -> tuple[Tensor, int]:
-    """The sum over these runs' steps, and their number."""
+) -> Tensor:
+    """REINFORCE with a critic, summed over these runs' steps."""
 
     def tensor(array: Floats) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=policy.knobs.device)
@@ -136,13 +136,13 @@ def _policy_loss(
     loss = -gains.clamp(-3, 3) * (turns * noise).sum(dim=2) / _TURN_NOISE
     loss = loss + (values - values.detach() - gains) ** 2
     loss = loss + 0.1 * (teacher.guess(hidden)[..., 0] - secrets[..., 0]) ** 2
-    return (loss * mask).sum(), int(counted.sum())
+    return (loss * mask).sum()
 
 
 def _validate(policy: Policy, plan: Sequence[Lesson], seed: int) -> float:
     merits = []
     for case, budget, rows in plan:
-        meter = family.validation_runs(case, seed, budget, 6 * rows)
+        meter = family.validation_runs(case, seed, budget, 5 * rows)
         minimize(Batch(meter), arrays_of(policy), steered=True)
         merits.append(merit(meter))
     return float(np.concatenate(merits).mean())
@@ -174,10 +174,11 @@ def train(job: Job, cases: Sequence[Case], settings: Settings) -> None:
         for case, budget, rows in plan:
             if done < 0:
                 meter = family.training_runs(case, seed, budget, step, rows // 2, copies=2)
-                slopes += knob_slopes(logs, meter, rng) * case.dimension**0.5
+                found = knob_slopes(usual_knobs(logs, case.dimension), meter, rng)
+                slopes += np.outer(blend(case.dimension), found) * case.dimension
             else:
                 meter = family.training_runs(case, seed, budget, step, rows)
-                (_policy_loss(policy, teacher, meter, rng)[0] / 1e4).backward()
+                (_policy_loss(policy, teacher, meter, rng) / 1e4).backward()
             merits.append(merit(meter))
         if done < 0:
             policy.knobs.grad = torch.tensor(-slopes).to(policy.knobs)
