@@ -10,7 +10,7 @@ from optarena.registry import registry
 from optarena.testing import check_optimizer, check_problem
 
 _QUICK = 1e-3
-"""Seconds per evaluation, above which an optimizer gets a short budget and a problem is left out."""
+"""Seconds per evaluation. Above it an optimizer gets a short budget, and a problem is left out."""
 
 
 def specs(catalog, most, dearest=math.inf):
