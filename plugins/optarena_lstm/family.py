@@ -50,7 +50,9 @@ def require_no_errors(meter: Meter) -> None:
 
 def digits(regret: Floats) -> Floats:
     """-log10(regret), within ±16. A run with no finite value gets the least."""
-    bounded = np.nan_to_num(regret, nan=np.inf).clip(10.0**-_MOST_DIGITS, 10.0**_MOST_DIGITS)
+    bounded: Floats = np.nan_to_num(regret, nan=np.inf).clip(
+        10.0**-_MOST_DIGITS, 10.0**_MOST_DIGITS
+    )
     return -np.log10(bounded)
 
 

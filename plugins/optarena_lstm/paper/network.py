@@ -24,7 +24,8 @@ def to_box(x: Floats, lower: Floats, upper: Floats) -> Floats:
 
 def _logarithm(y: Floats) -> Floats:
     """log(y) / 5 for the values that the paper meets, continued to zero and below."""
-    return (np.arcsinh(y / (2 * _SMALLEST)) + np.log(_SMALLEST)) / 5
+    log: Floats = np.arcsinh(y / (2 * _SMALLEST)) + np.log(_SMALLEST)
+    return log / 5
 
 
 @dataclass

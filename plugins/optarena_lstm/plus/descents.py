@@ -19,7 +19,7 @@ def _is_over(run: Record, best: float, dimension: int) -> bool:
     if run.modelled <= dimension:
         return False
     converged = run.level < max(_ROUNDING * abs(best), 1e-290) or run.spread < _ROUNDING
-    return bool(converged or run.level < 0.01 * (best - run.record))
+    return bool(converged or run.level * dimension < 0.02 * (best - run.record))
 
 
 @kernel

@@ -7,7 +7,7 @@ sum of such terms along the axes, and white noise.
 
 import math
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
@@ -27,7 +27,7 @@ _CONSTANT = 10.0
 
 def _summing(function: Callable[P, R]) -> Callable[P, R]:
     """As `kernel`, but sums may be vectorized. It sees one run, so a batch changes nothing."""
-    options = {"cache": True, "error_model": "numpy", "_nrt": False}
+    options: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
     compiled = numba.jit(nopython=True, fastmath={"reassoc", "contract"}, **options)(function)
     return cast("Callable[P, R]", compiled)
 

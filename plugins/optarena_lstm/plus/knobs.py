@@ -76,6 +76,7 @@ def blend(dimension: int) -> Floats:
 
 
 def usual_knobs(logs: Floats, dimension: int) -> Floats:
-    """The knobs for this dimension, from logarithms shaped (..., 2, knobs)."""
+    """The knobs for this dimension, from logarithms shaped (2, knobs)."""
     mean, trend = blend(dimension)
-    return np.exp(mean * logs[..., 0, :] + trend * logs[..., 1, :])
+    knobs: Floats = np.exp(mean * logs[0] + trend * logs[1])
+    return knobs

@@ -55,4 +55,5 @@ def regret(meter: Meter) -> Floats:
 def merit(meter: Meter) -> Floats:
     """Digits so far, discounted so that easy functions do not outweigh the rest."""
     digits = family.digits(regret(meter))
-    return np.minimum(digits, _ENOUGH) + 2 * np.log1p(np.maximum(digits - _ENOUGH, 0) / 2)
+    beyond: Floats = np.maximum(digits - _ENOUGH, 0)
+    return np.minimum(digits, _ENOUGH) + 2 * np.log1p(beyond / 2)

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from optarena import Batch
@@ -83,7 +85,7 @@ def knob_slopes(usual: Floats, meter: Meter, rng: np.random.Generator) -> Floats
     return np.tanh((plus - minus) / 2) @ noise  # type: ignore[no-any-return]
 
 
-def _explore(arrays: Arrays, meter: Meter, rng: np.random.Generator) -> tuple[Floats, ...]:
+def _explore(arrays: Arrays, meter: Meter, rng: np.random.Generator) -> tuple[NDArray[Any], ...]:
     """Each first descent's inputs, secrets, noise, merits and length, with noisy turns."""
     size, budget, dimension = len(meter.runs), meter.case.budget, meter.case.dimension
     search = Search(Batch(meter), slice(None), usual_knobs(arrays["knobs"], dimension))
@@ -133,7 +135,7 @@ def _policy_loss(
     span = min(meter.case.dimension, 10) + 1
     estimates = values.detach().cpu().numpy()
     gains = tensor(advantages(np.diff(merits, axis=0), estimates, 1 - 0.1 / span, 1 - 0.5 / span))
-    loss = -gains.clamp(-3, 3) * (turns * noise).sum(dim=2) / _TURN_NOISE
+    loss: Tensor = -gains.clamp(-3, 3) * (turns * noise).sum(dim=2) / _TURN_NOISE
     loss = loss + (values - values.detach() - gains) ** 2
     loss = loss + 0.1 * (teacher.guess(hidden)[..., 0] - secrets[..., 0]) ** 2
     return (loss * mask).sum()
