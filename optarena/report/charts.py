@@ -89,7 +89,10 @@ class Charts:
 
     def _by_optimizer(self, part: int) -> Spec:
         scale = {"domain": [*self.keys.values()], "range": [style[part] for style in self.styles]}
-        guide = {"labelExpr": "labels[datum.value]", "columns": 1 + len(self.keys) // 16}
+        guide: Spec = {"labelExpr": "labels[datum.value]", "columns": 1 + len(self.keys) // 16}
+        guide["values"] = {
+            "expr": "reverse(pluck(data('series'), 'key'))"
+        }  # those drawn, best first
         return _KEY | {"title": None, "scale": scale, "legend": guide}
 
     def _line(self, transform: Sequence[Spec], x: Spec, y: Spec, **mark: Any) -> Spec:
@@ -114,7 +117,7 @@ class Charts:
                 {"calculate": f"datum.{name} === null ? null : pow(10, datum.{name})", "as": name}
                 for name in columns[1:]
             ]
-        usual = min(0.15, 0.45 / len(self.keys)) if self.few else 0
+        usual = min(0.15, 0.55 / len(self.keys)) if self.few else 0
         band = _layer(
             "series",
             {"type": "area", "fill": _OWN_COLOUR, "aria": False},
@@ -150,14 +153,23 @@ class Charts:
     @cached_property
     def value(self) -> Spec:
         """The value on a linear axis."""
-        return self._bands(self._evaluations, _number("y", "value", zero=False, padding=5))
+        return self._bands(
+            self._evaluations, _number("y", "value", {"format": ",~g"}, zero=False, padding=5)
+        )
 
     @cached_property
     def digits(self) -> Spec:
         """Digits against evaluations on a linear axis, with a labelled rule at each of `marks`."""
         x = _number("x", "evaluations", {"tickMinStep": 1}, nice=False)
         rule = {"type": "rule", "color": "#555", "strokeDash": [3, 3]}
-        label = {"type": "text", "text": "10·D", "align": "right", "dx": -4, "dy": 10, "y": 0}
+        label = {
+            "type": "text",
+            "text": "10·D",
+            "align": "right",
+            "dx": -4,
+            "dy": -8,
+            "y": "height",
+        }
         y = _number("y", "digits (\N{MINUS SIGN}log10 regret)", zero=False, nice=False, padding=5)
         return self._bands(x, y, rule, label)
 

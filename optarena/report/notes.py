@@ -17,6 +17,7 @@ Note: TypeAlias = tuple[str, str]
 Case: TypeAlias = Mapping[str, Any]
 
 _NOTABLE_SHARE = 0.05
+_MOST_REASONS = 8
 
 
 def _by_setting(results: Results, setting: Callable[[Case], str]) -> list[tuple[str, str]]:
@@ -136,9 +137,11 @@ def _absences(results: Results) -> Iterator[Note]:
         for reason, names in missed.items():
             where = "every problem" if len(names) == len(entered) > 1 else listed(names, 4)
             absent[reason, where].append(label)
-    for (reason, where), labels in list(absent.items())[:10]:
+    for (reason, where), labels in list(absent.items())[:_MOST_REASONS]:
         what = f"skipped on {where}: {reason}" if reason else f"not run on {where}"
         yield "Skipped", f"{listed(labels)} {'were' if len(labels) > 1 else 'was'} {what}."
+    if (more := len(absent) - _MOST_REASONS) > 0:
+        yield "Skipped", f"The tables show {counted(more, 'more case')}."
     if absent:
         yield "Skipped", "Ranks, ECDFs and profiles use only problems run by all that they show."
 
@@ -215,4 +218,4 @@ def notes(results: Results) -> dict[str, str]:
         *_broken(results),
     ):
         topics[topic].append(text)
-    return {topic: " ".join(texts) for topic, texts in topics.items()}
+    return {topic: "\n".join(texts) for topic, texts in topics.items()}

@@ -10,7 +10,7 @@ import pandas as pd
 from optarena import analysis
 from optarena.report.table import Entry, Table
 from optarena.report.wording import percent, place_name
-from optarena.results import Results
+from optarena.results import CellResults, Results
 from optarena.store.table import KEY
 
 _DASH = "\N{EN DASH}"
@@ -45,7 +45,10 @@ def _steps(results: Results) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class _Measure:
-    """How to show one measure. `sign` is 1 if more is better and -1 if less is."""
+    """How to show one measure. `sign` is 1 if more is better and -1 if less is.
+
+    `finest` is the least regret that still moves it, if it is a measure of how low runs got.
+    """
 
     name: str
     title: str
@@ -54,6 +57,15 @@ class _Measure:
     column: str
     sign: int
     entry: Callable[[Any], Entry]
+    finest: float | None = None
+
+    def cut_short(self, cells: Sequence[CellResults]) -> bool:
+        """Whether stopping at success leaves it to chance whose value is best on a problem."""
+        case, rule = cells[0].case, cells[0].case["success"]
+        if self.finest is None or not case["stop_at_success"]:
+            return False
+        unharmed = rule["measure"] == "regret" and rule["threshold"] <= self.finest
+        return not unharmed and any((cell["success"] == 1).any() for cell in cells)
 
 
 _MEASURES = [
@@ -74,6 +86,7 @@ _MEASURES = [
         "median_value",
         -1,
         lambda row: Entry(_number(row.median_value, ".6g")),
+        finest=0,
     ),
     _Measure(
         "steps",
@@ -92,6 +105,7 @@ _MEASURES = [
         "digits",
         1,
         _digits,
+        finest=1e-16,
     ),
     _Measure(
         "ert",
@@ -110,6 +124,7 @@ _MEASURES = [
         "aocc",
         1,
         lambda row: Entry(f"{row.aocc:.3f}", shade=row.aocc),
+        finest=1e-8,
     ),
     _Measure(
         "time",
@@ -130,19 +145,21 @@ def by_problem(results: Results, order: Sequence[str]) -> Iterator[Table]:
         if (frame := measure.frame(results)).empty:
             continue
         found: dict[Any, Any] = {row[:3]: row for row in frame.itertuples(index=False)}
-        rows = []
-        for place in results.problems:
+        rows, bold = [], " The best in a row is bold."
+        for place, cells in results.problems.items():
             here = {label: found[label, *place] for label in order if (label, *place) in found}
             merits = {k: measure.sign * getattr(row, measure.column) for k, row in here.items()}
             if not here:
                 continue
             entries = {label: measure.entry(row) for label, row in here.items()}
             top = entries[max(merits, key=merits.__getitem__)].text
-            if measure.sign and len({entry.text for entry in entries.values()}) > 1:
+            if measure.cut_short(cells):
+                bold = " The best in a row is bold, unless runs were stopped at success."
+            elif measure.sign and len({entry.text for entry in entries.values()}) > 1:
                 entries = {k: e._replace(best=e.text == top) for k, e in entries.items()}
             absent = {k: Entry("skipped" if (k, *place) in skipped else _DASH) for k in order}
             rows.append([Entry(place_name(place)), *(absent | entries).values()])
-        caption = measure.caption + " The best in a row is bold." * bool(measure.sign)
+        caption = measure.caption + bold * bool(measure.sign)
         yield Table(measure.name, measure.title, caption, ["problem", *order], rows, frame)
 
 
@@ -163,9 +180,10 @@ def ranking(ranks: pd.DataFrame, wins: pd.DataFrame, order: Sequence[str]) -> It
         texts = [label, f"{mean:.2f}", _DASH if math.isnan(rate) else percent(rate), *record]
         rows.append([Entry(text) for text in texts])
     caption = (
-        "Each problem ranks the optimizers by success rate, then by their median run. The last "
-        "three columns count the problems that both ran. Better is to rank higher and to succeed "
-        "significantly more often, or sooner, or to end lower, in paired tests at the 5% level."
+        "Each problem ranks the optimizers by success rate, then by their median run. The means "
+        "are over the problems that all ran, and the counts over those that both ran. Better is "
+        "to rank higher and to succeed significantly more often, or sooner, or to end lower, in "
+        "paired tests at the 5% level."
     )
     yield Table("ranking", "Ranking", caption, header, rows, ranks)
 

@@ -75,7 +75,7 @@ def _rival_labels(a: Results, b: Results) -> set[str]:
         entries[cell.key[0]].append(cell.entry)
     for cell in b.cells:
         label, twin = cell.key[0], ours.get(cell.key)
-        if twin is None:
+        if twin is None or twin.skipped or cell.skipped:
             # Entries with disjoint `only` lists share a label and may differ in their options.
             same = all(entry["name"] == cell.entry["name"] for entry in entries[label])
         else:
@@ -97,6 +97,7 @@ def _position(items: list[Any], item: Any) -> int:
 def merge(parts: Sequence[Results]) -> Results:
     """One set of results from several. A run that two of them hold is kept once.
 
+    A skipped cell gives way to one that ran.
     A label that means different optimizers in two folders gets each folder's name added to it.
     """
     rivals: set[str] = set()
@@ -112,8 +113,11 @@ def merge(parts: Sequence[Results]) -> Results:
     entry_of: dict[tuple[str, str, int], int] = {}
     held: dict[tuple[str, str, int], Any] = defaultdict(list)
     tables = []
+    ran = {cell.key for part in parts for cell in part.cells if not cell.skipped}
     for part, tag in zip(parts, tags, strict=True):
         for cell in part.cells:
+            if cell.skipped and cell.key in ran and cell.key[0] not in rivals:
+                continue
             label = f"{cell.key[0]} [{tag}]" if cell.key[0] in rivals else cell.key[0]
             key = (label, *cell.place)
             entry_of.setdefault(key, _position(entries, {**cell.entry, "label": label}))

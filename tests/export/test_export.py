@@ -13,6 +13,7 @@ import optarena
 from optarena import analysis
 from optarena.cli.main import main
 from optarena.export import write_coco, write_csv, write_ioh
+from optarena.plan import TARGETS
 
 LABELS = ["../../up", "/tmp/absolute", "a/b", "A/B", "=1+1", "nul", "it's, an indicator\n%", "…"]
 
@@ -55,7 +56,7 @@ def bbob():
 
 
 def test_cocopp_finds_our_ert(bbob, tmp_path):
-    out, targets = write_coco(bbob, tmp_path / "coco"), [100, 10, 1, 1e-1, 1e-3, 1e-5, 1e-8]
+    out, targets = write_coco(bbob, tmp_path / "coco"), TARGETS.tolist()
     index = pd.read_csv(out / "index.csv").set_index(["folder", "function_id", "dimension"])
     command = [sys.executable, "-c", COCOPP, json.dumps(targets), *index.index.levels[0]]
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "MPLBACKEND": "agg"}

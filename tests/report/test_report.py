@@ -46,6 +46,17 @@ def test_a_leader_that_loses_somewhere_is_not_said_to_lead():
     assert "worse than random-search on 1 of 3 problems, and better on 2." in str(verdict)
 
 
+@pytest.mark.parametrize(
+    ("stop", "regret", "bold"),
+    [(False, 1e-3, [True, True]), (True, 1e-3, [False, False]), (True, 1e-8, [False, True])],
+)
+def test_overshooting_a_stop_is_not_marked_best(stop, regret, bold):
+    suite = {"runs": 5, "optimizers": ["bfgs", "random-search"], "problems": "sphere"}
+    suite |= {"stop_at_success": stop, "success": {"regret": regret}}
+    tables = Report(optarena.run(suite, jobs=0)).tables
+    assert [tables[name].rows[0][1].best for name in ("digits", "aocc")] == bold
+
+
 def test_too_few_runs_are_not_taken_for_no_difference():
     report = two_sided(5)
     assert "The runs are too few to show a difference from random-search" in str(report.verdict)
@@ -116,7 +127,13 @@ def test_a_saved_figure_has_its_legend_as_text(sample, tmp_path):
     assert {path.parent for path in written} == {tmp_path}
     for path in written:
         texts = " ".join(ElementTree.parse(path).getroot().itertext())
-        assert all(label in texts for label in results.optimizers), path.name
+        assert all(label in texts for label in results.optimizers if label != "crash"), path.name
+
+
+def test_a_saved_legend_names_only_what_is_drawn(sample):
+    svg = Report(sample("nothing shared")).figures["convergence-beale-2-d"].svg
+    texts = list(ElementTree.fromstring(svg).itertext())
+    assert "bfgs" in texts and "adam" not in texts
 
 
 @pytest.mark.parametrize("problem", [{"name": "sphere", "rotate": True}, {"name": "bbob.f1"}])

@@ -39,6 +39,22 @@ def test_one_label_for_two_optimizers_gets_the_folders_names(saved):
     assert merged.optimizers == ["mine [old]", "adam", "mine [new]"]
 
 
+def test_a_skipped_cell_gives_way_to_one_that_ran(saved):
+    def mine(ready):
+        def optimizer(run):
+            if not ready:
+                raise optarena.Skip("no model yet")
+            run.evaluate(run.x0)
+
+        return optimizer
+
+    before, after = saved("before", mine(False), "adam"), saved("after", mine(True), runs=2)
+    for folders in ([before, after], [after, before]):
+        merged = optarena.load(folders)
+        assert set(merged.optimizers) == {"optimizer", "adam"}
+        assert merged.select("optimizer").runs["status"].tolist() == ["completed"] * 4
+
+
 @pytest.mark.parametrize(
     ("setting", "complaint"),
     [
