@@ -1,6 +1,7 @@
 """Every optimizer in Nevergrad's registry, and its configurable families."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 from optarena import Needs, OptimizerSpec, hookimpl
@@ -25,6 +26,11 @@ _, *_TABLE = csv.reader(Path(__file__).with_name("names.csv").read_text().splitl
 """The names come from a table, because importing Nevergrad takes a second."""
 REFUSALS = {name: refusal for name, *_, refusal in _TABLE if refusal}
 _NEEDS = {"": Needs()} | {m: Needs(modules=(m,), install=how) for m, how in INSTALL.items()}
+_FAIL_IN_ONE_DIMENSION = {
+    "DiscreteDoerrOnePlusOne",
+    "NLOPT_LN_NEWUOA_BOUND",
+    "RotatedRecombiningGA",
+}
 
 
 def _summary(name: str, family: str) -> str:
@@ -43,7 +49,9 @@ def optarena_optimizers() -> list[OptimizerSpec]:
             fixed={"name": name},
             summary=_summary(name, family),
             citation="Rapin and Teytaud (2018), Nevergrad: a gradient-free optimization platform",
-            needs=_NEEDS[module],
+            needs=replace(_NEEDS[module], min_dimension=2)
+            if name in _FAIL_IN_ONE_DIMENSION
+            else _NEEDS[module],
             refusal=refusal,
             cost=int(microseconds) * 1e-6,
         )

@@ -92,11 +92,14 @@ class Nevergrad:
     def _ask_and_tell(self, run: Run, seed: int) -> None:
         budget = run.remaining
         optimizer = self._configured()(parametrization(run, seed), budget)
-        for _ in range(budget):
+        recommend = run.noisy if self.recommend is None else self.recommend
+        for left in reversed(range(budget)):
             candidate = optimizer.ask()
             x = candidate.value
-            optimizer.tell(candidate, run.evaluate(x) if math.isfinite(x.dot(x)) else math.inf)
-        if run.noisy if self.recommend is None else self.recommend:
+            loss = run.evaluate(x) if math.isfinite(x.dot(x)) else math.inf
+            if left or recommend:  # a last tell may fit a model that nothing would use
+                optimizer.tell(candidate, loss)
+        if recommend:
             x = optimizer.recommend().value
             if np.isfinite(x).all():
                 run.recommend(x)

@@ -1,4 +1,7 @@
-"""Repairs to Nevergrad 1.0.12. They hold for one run; the library is then as it was."""
+"""Repairs to Nevergrad 1.0.12. They hold for one run; the library is then as it was.
+
+Those named `quick_` save time and change no point.
+"""
 
 import logging
 import warnings
@@ -10,6 +13,7 @@ from typing import Any
 import bayes_opt.target_space
 import numpy as np
 from nevergrad.optimization import base, callbacks, metamodel, optimizerlib, recaster, recastlib
+from nevergrad.parametrization import core, transforms
 
 from optarena import Skip
 from optarena_nevergrad import REFUSALS
@@ -79,6 +83,25 @@ def quick_cma(undo: ExitStack) -> None:
         return self._es if running else make(self)
 
     _patch(undo, optimizerlib._CMA, "es", property(strategy))
+
+
+def quick_constraints(undo: ExitStack) -> None:
+    """Each candidate is searched for constraints, though only a tabu list could reject one."""
+    search = core.Parameter.satisfies_constraints
+
+    def satisfies(self: Any, ref: Any = None, no_tabu: bool = False) -> Any:
+        return ref is None or not ref.tabu_length or search(self, ref, no_tabu)
+
+    _patch(undo, core.Parameter, "satisfies_constraints", satisfies)
+
+
+def quick_sampling(undo: ExitStack) -> None:
+    """Each sample of the box formats the bounds as text, for a name that nothing reads."""
+
+    def unnamed(self: Any, a: Any, b: Any) -> None:
+        self.a, self.b, self.name = np.atleast_1d(a), np.atleast_1d(b), "Af"
+
+    _patch(undo, transforms.Affine, "__init__", unnamed)
 
 
 def chains_tell_who_asked(undo: ExitStack) -> None:
@@ -202,6 +225,8 @@ REPAIRS: list[Callable[[ExitStack], None]] = [
     no_threads,
     cma_in_one_dimension,
     quick_cma,
+    quick_constraints,
+    quick_sampling,
     chains_tell_who_asked,
     ordered_votes,
     seeded_poly_ln,

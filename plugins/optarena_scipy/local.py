@@ -142,7 +142,7 @@ class Minimize:
                     options=self._options(run),
                     **self._functions(run, objective),
                 )
-                # A line search that fails outside bounds that it knows nothing of has not converged.
+                # A line search that fails outside bounds unknown to it has not converged.
                 if not (objective.left_bounds and result.fun < best):
                     return
                 x, best = np.clip(result.x, run.lower, run.upper), result.fun

@@ -23,8 +23,11 @@ ROSENBROCK = {
 }
 
 
-def beside(case, suite, peer, peer_name, limit, repeats=5):
-    """CPU time per evaluation. `peer(runs)` repeats the runs, and returns its number of calls."""
+def beside(case, suite, peer, peer_name, limit, repeats=11):
+    """CPU time per evaluation, in the turn whose ratio is the median.
+
+    `peer(runs)` repeats the runs, and returns its number of calls.
+    """
     runs = optarena.run(suite, jobs=0).runs
     assert set(runs.status) == {"completed"}, runs.message.max()
     with warnings.catch_warnings(action="ignore"):
@@ -33,8 +36,8 @@ def beside(case, suite, peer, peer_name, limit, repeats=5):
             [least_seconds(side, time.process_time, 1, warm=False) for side in sides]
             for _ in range(repeats)
         ]
-    ours, theirs = np.min(turns, axis=0) / [runs.evaluations.sum(), calls]
-    return Ratio(case, ours, theirs, peer_name, limit=limit)
+    ours, theirs = sorted(turns, key=lambda turn: turn[0] / turn[1])[repeats // 2]
+    return Ratio(case, ours / runs.evaluations.sum(), theirs / calls, peer_name, limit=limit)
 
 
 def nevergrad_ratio(name, seed, budget=500):
@@ -44,13 +47,14 @@ def nevergrad_ratio(name, seed, budget=500):
         for x0 in runs.x0:
             array = ng.p.Array(init=x0).set_mutation(sigma=(UPPER - LOWER) / 6)
             array.set_bounds(LOWER, UPPER, full_range_sampling=True)
+            array.random_state = np.random.RandomState(seed)
             optimizer = ng.optimizers.registry[name](array, budget)
             for _ in range(budget):
                 candidate = optimizer.ask()
                 optimizer.tell(candidate, optimize.rosen(candidate.value))
         return len(runs) * budget
 
-    suite = {"seed": seed, "runs": 4, "budget": budget, "problems": [ROSENBROCK]}
+    suite = {"seed": seed, "runs": 2, "budget": budget, "problems": [ROSENBROCK]}
     suite["optimizers"] = [f"nevergrad.{name}"]
     return beside(f"nevergrad.{name}", suite, loop, "ask and tell", 1.05)
 
@@ -75,12 +79,12 @@ SCIPY = {  # the call, and enough runs to take a third of a second
     "SLSQP": (local("SLSQP"), 60),
     "differential_evolution": (
         lambda x0: optimize.differential_evolution(
-            optimize.rosen, BOUNDS, maxiter=12, x0=x0, polish=False
+            optimize.rosen, BOUNDS, maxiter=12, x0=x0, polish=False, rng=0
         ),
         4,
     ),
     "dual_annealing": (
-        lambda x0: optimize.dual_annealing(optimize.rosen, BOUNDS, maxfun=2000, x0=x0),
+        lambda x0: optimize.dual_annealing(optimize.rosen, BOUNDS, maxfun=2000, x0=x0, rng=0),
         6,
     ),
     "direct": (
@@ -110,7 +114,7 @@ def random_search_ratio(dimension, seed, budget=2000):
 
     suite = {"seed": seed, "runs": 15, "budget": budget, "optimizers": ["random-search"]}
     suite["problems"] = [{"name": "bbob.*", "dimension": dimension}]
-    return beside(f"random-search on BBOB, D={dimension}", suite, bare, "batched ioh", 1.3, 3)
+    return beside(f"random-search on BBOB, D={dimension}", suite, bare, "batched ioh", 1.3, 7)
 
 
 def two_workers_ratio(seed):

@@ -37,6 +37,7 @@ def observe(name, dimension):
         "spent_exactly": bool(len(points) == row.evaluations == budget),
         "inside": bool(np.all(np.abs(np.array(points) - 1) <= 5)),
         "points": hashlib.sha256(np.array(points).tobytes()).hexdigest(),
+        "answer": [row.best_value, *row.best_x],
         "threads": threading.active_count(),
         "microseconds": round((time.process_time() - started) / budget * 1e6),
     }

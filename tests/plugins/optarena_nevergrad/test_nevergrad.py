@@ -53,7 +53,9 @@ def direct(configured, budget):
     return np.array(points), optimizer
 
 
-@pytest.mark.parametrize("name", ["RandomSearch", "DE", "PSO", "CMAbounded", "OnePlusOne"])
+@pytest.mark.parametrize(
+    "name", ["RandomSearch", "DE", "PSO", "CMAbounded", "OnePlusOne", "DiscreteOnePlusOneT"]
+)
 def test_points_are_those_of_ask_and_tell(name):
     expected, _ = direct(ng.optimizers.registry[name], 200)
     np.testing.assert_array_equal(adapted(name, 200)[0], expected)
@@ -118,6 +120,16 @@ def test_a_wizard_is_told_of_noise(runs_of, monkeypatch):
     for noise in (0, 0.1):
         runs_of("nevergrad.NGOpt", {"name": "sphere", "noise": noise}, runs=1, budget=5)
     assert told == [False, True]
+
+
+@pytest.mark.parametrize("name", ["DiscreteDoerrOnePlusOne", "RotatedRecombiningGA"])
+def test_a_name_that_fails_in_one_dimension_is_skipped_there(name, runs_of):
+    runs = runs_of(f"nevergrad.{name}", {"name": "sphere", "dimension": [1, 2]}, runs=1, budget=30)
+    assert runs.status.tolist() == ["skipped", "completed"]
+
+
+def test_emna_takes_a_budget_below_its_smallest_population():
+    assert len(adapted("EMNA", 3)[0]) == 3
 
 
 def test_the_table_lists_the_registry_and_the_families():

@@ -8,7 +8,7 @@ import types
 import numpy as np
 import pytest
 from nevergrad.optimization import callbacks, optimizerlib
-from nevergrad.parametrization import helpers
+from nevergrad.parametrization import core, helpers
 
 import optarena
 from optarena_nevergrad import repairs
@@ -58,11 +58,31 @@ def cma_in_one_dimension(monkeypatch, capfd):
     assert points("CMAbounded", 20) == before
 
 
+def calls(monkeypatch, owner, name):
+    made, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: made.append(a) or function(*a, **k))
+    return made
+
+
 def quick_cma(monkeypatch, capfd):
-    made, normalizer = [], helpers.Normalizer
-    monkeypatch.setattr(helpers, "Normalizer", lambda *a: made.append(a) or normalizer(*a))
+    made = calls(monkeypatch, helpers, "Normalizer")
     points("CMAbounded", 30)
     assert len(made) == 1
+
+
+def quick_constraints(monkeypatch, capfd):
+    searches = calls(monkeypatch, core.Parameter, "satisfies_constraints")
+    points("OnePlusOne", 10)
+    assert not searches
+    points("DiscreteOnePlusOneT", 10)
+    assert searches
+
+
+def quick_sampling(monkeypatch, capfd):
+    formatted = []
+    with np.printoptions(formatter={"float": lambda number: formatted.append(number) or "0"}):
+        points("RandomSearch", 50)
+    assert len(formatted) < 50
 
 
 def chains_tell_who_asked(monkeypatch, capfd):

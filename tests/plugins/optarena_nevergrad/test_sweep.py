@@ -22,7 +22,7 @@ def observed(names, folder, hash_seed):
     process = subprocess.run(
         [sys.executable, Path(__file__).with_name("sweep.py"), record, *names],
         cwd=home,
-        env=os.environ | {"PYTHONHASHSEED": str(hash_seed)},
+        env=os.environ | {"PYTHONHASHSEED": str(hash_seed), "TMPDIR": str(home)},
         capture_output=True,
         text=True,
     )
