@@ -29,8 +29,20 @@ def _new_folder() -> Path:
     help="A folder, or a file ending in .html. Default: the results folder, or for several a new "
     "folder in results/.",
 )
-@click.option("--figures", default="", metavar="FORMATS", help="Also write pdf,svg,png or all.")
-@click.option("--tables", default="", metavar="FORMATS", help="Also write tex,md,csv or all.")
+@click.option(
+    "--figures",
+    default="",
+    show_default=False,
+    metavar="FORMATS",
+    help="Also write pdf,svg,png or all.",
+)
+@click.option(
+    "--tables",
+    default="",
+    show_default=False,
+    metavar="FORMATS",
+    help="Also write tex,md,csv or all.",
+)
 def report(folders: tuple[Path, ...], out: Path | None, figures: str, tables: str) -> None:
     """Write report.html for a results folder, or for several FOLDERS merged."""
     check_formats(figures, FIGURE_FORMATS)
