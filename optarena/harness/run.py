@@ -11,9 +11,9 @@ from optarena.harness.bench import kernels
 from optarena.harness.books import LIVE, SPENT
 from optarena.harness.meter import Meter
 from optarena.harness.stopping import end_run
-from optarena.harness.values import as_number, as_points
+from optarena.harness.values import as_number, as_numbers, as_points
 from optarena.harness.view import View
-from optarena.protocols import Floats
+from optarena.protocols import Floats, PointwiseInstances
 
 _ARRAY, _FLOAT = np.ndarray, np.dtype(float)
 
@@ -32,10 +32,13 @@ class Run(View):
         else:
             self._call = kernels.entry("call_one", self._box, self._kernel)
         self._x, self._z = bench.work.x[0], bench.work.z[0]
-        self._function = meter.instances.function(row)
+        self._function, self._gradient = meter.instances.function(row), bench.work.gradient[0]
+        with_gradient = isinstance(meter.instances, PointwiseInstances) and self.exact_gradient
+        self._with_gradient = meter.instances.with_gradient[row] if with_gradient else None  # type: ignore[attr-defined]
         self._lock = RLock()  # an optimizer may evaluate from a thread pool
         rules = meter.books.rules
-        self._iterates_matter = rules.judge_iterate or not rules.clip or row == rules.traced_row
+        self.wants_iterates = rules.judge_iterate or not rules.clip or row == rules.traced_row
+        """False where `move_to` does nothing, so that costly announcements can be left out."""
 
     @property
     def x0(self) -> Floats:
@@ -56,6 +59,12 @@ class Run(View):
 
     def _end(self) -> NoReturn:
         end_run(self._meter)
+
+    def _fail(self, error: Exception, price: int) -> NoReturn:
+        """Charge a call that raised, and end the run as an error."""
+        self._meter.evaluations[self._row] += price
+        self._meter.fail(self._row, error)
+        self._end()
 
     def _check(self) -> None:
         """End the loop if the last request was cut short or failed."""
@@ -86,11 +95,9 @@ class Run(View):
                 return self._call_bench(False)
             try:
                 value = function(self._z)
-                true = value if type(value) is float else as_number(value)
+                true = value if isinstance(value, float) else as_number(value)
             except Exception as error:
-                self._meter.evaluations[self._row] += 1
-                self._meter.fail(self._row, error)
-                self._end()
+                self._fail(error, 1)
             return self._observe(self._box, true)
         finally:
             self._lock.release()
@@ -106,7 +113,8 @@ class Run(View):
         """The value and gradient at a point, for 1 + `gradient_cost` evaluations."""
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
-        with self._lock:
+        self._lock.acquire()
+        try:
             if not self.exact_gradient:
                 values, gradients = self._meter.values_and_gradients(self._rows, x[None].copy())
                 self._check()
@@ -116,15 +124,31 @@ class Run(View):
                 self._end()
             if self._kernel is not None:
                 value = self._call(self._box, self._kernel)
-            else:
+            elif (function := self._with_gradient) is None:
                 value = self._call_bench(True)
-            return value, self._meter.bench.work.gradient[0].copy()
+            else:
+                try:
+                    true, slope = function(self._z.copy())
+                    if (
+                        type(slope) is not _ARRAY
+                        or slope.dtype is not _FLOAT
+                        or slope.shape != self._shape
+                    ):
+                        slope = as_numbers(slope, self._shape, "gradient")
+                    true = true if isinstance(true, float) else as_number(true)
+                except Exception as error:
+                    self._fail(error, 1 + self.gradient_cost)
+                self._gradient[...] = slope
+                value = self._observe(self._box, true)
+            return value, self._gradient.copy()
+        finally:
+            self._lock.release()
 
     def move_to(self, x: ArrayLike) -> None:
         """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
-        if self._iterates_matter and self._meter.states.item(self._row) == LIVE:
+        if self.wants_iterates and self._meter.states.item(self._row) == LIVE:
             with self._lock:
                 self._meter.move_to(self._rows, x[None].copy())
 
