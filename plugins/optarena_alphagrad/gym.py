@@ -16,7 +16,9 @@ from optarena_alphagrad.paper.episodes import ends_of
 try:
     import gymnasium
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"the environment needs gymnasium: {install_command('gym')}") from error
+    raise ModuleNotFoundError(
+        f"the environment needs gymnasium: {install_command('gym')}"
+    ) from error
 
 _LARGEST = float(np.finfo(float).max) / 4
 """Observations stay within this, so that the width of their space is finite."""

@@ -121,6 +121,17 @@ def leaders(_: Any, a: Any, weight: Any, b: Any, width: Any) -> Any:
     return types.int64(a, types.float32, b, width), build
 
 
+@intrinsic
+def out_of_line(_: Any) -> Any:
+    """Keep the `inline` function that calls this as one copy, which its callers share."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.function.attributes.discard("alwaysinline")
+        builder.function.attributes.add("noinline")
+
+    return types.none(), build
+
+
 @inline
 def any_bit(bits: int, streams: Words, row: int) -> int:
     """The place of one of the set bits, drawn from the row's stream if there are several."""

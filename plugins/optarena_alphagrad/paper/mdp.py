@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optarena import Batch
 from optarena.compiled import inline
 from optarena.protocols import Floats
 
@@ -39,6 +40,11 @@ def walls(
 ) -> Floats:
     """Limits as a (2, D) array."""
     return np.array([np.broadcast_to(limit, dimension) for limit in (lower, upper)], float)
+
+
+def walls_of(batch: Batch) -> Floats:
+    """The limits that stop a step: the bounds, if the problem clips its points."""
+    return walls(batch.dimension, *((batch.lower, batch.upper) if batch.clipped else ()))
 
 
 @inline

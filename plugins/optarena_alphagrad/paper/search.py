@@ -20,9 +20,7 @@ class Search:
         simulations: int,
         temperature: float,
     ) -> None:
-        limits = (batch.lower, batch.upper) if batch.clipped else ()
-        walls = mdp.walls(batch.dimension, *limits)
-        self.trees = tree.new_trees(simulations, walls, batch.rng.states, network)
+        self.trees = tree.new_trees(simulations, mdp.walls_of(batch), batch.rng.states, network)
         self.policies = np.zeros_like(self.trees.root_noise)
         """The refined policies of the latest move."""
         self._batch, self._simulations = batch, simulations

@@ -41,6 +41,7 @@ _MAX_TRIALS = 24
 _ROUNDING = 2.0**-52
 SPACING = 2.0**-26
 """Of forward differences, as a share of the coordinate."""
+_SINGLE_SPACING = 2.0**-12
 
 
 @inline
@@ -87,13 +88,20 @@ def _difference(row: Row, value: float) -> bool:
         slope = (value - run.trial_value) / (probe(row, 0) - row.vectors[TRIAL, j])
     row.vectors[TRIAL_GRADIENT, j] = slope if math.isfinite(slope) else 0.0
     run.axis = 2 * j + 2
-    return bool(j + 1 == row.vectors.shape[1])
+    if run.budget - run.spent > 2:
+        return bool(j + 1 == row.vectors.shape[1])
+    # The last evaluations are better spent on a step along the axes that have been probed.
+    for k in range(j + 1, row.vectors.shape[1]):
+        row.vectors[TRIAL_GRADIENT, k] = 0.0
+    return True
 
 
 @inline
 def _ask_for_gradient(row: Row, stage: int) -> int:
     run = row.run
     run.stage, run.axis = stage, 0
+    if not run.double and run.rounds > 1:  # one round value may be chance
+        run.spacing = max(run.spacing, _SINGLE_SPACING)
     run.wants_gradient, run.probing = row.gradients == PRICED, row.gradients == DIFFERENCES
     return WAITING
 

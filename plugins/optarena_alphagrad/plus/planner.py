@@ -8,6 +8,8 @@ promises more than a new one would, and its end becomes the root if it is better
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from optarena.compiled import inline, kernel, next_uniform
 from optarena.protocols import Floats, Ints, Mask
 from optarena_alphagrad.forward import Singles, forward
@@ -213,6 +215,7 @@ def _receive(row: Row, price: float, value: float, gradient: Floats) -> None:
     """Take in an evaluation, as far as that is the same for every local search."""
     run = row.run
     run.rounds += 1
+    run.double |= np.float32(value) != value
     run.spent += int(price) if run.wants_gradient else 1
     for j in range(len(gradient) if run.wants_gradient or row.gradients == FREE else 0):
         slope = gradient[j] * row.space[UNIT, j]

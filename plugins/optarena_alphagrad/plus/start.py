@@ -49,4 +49,5 @@ def first_state(batch: Batch, values: Floats) -> state.Row:
     rows = state.new_rows(space, batch.rng.states, gradients)
     rows.vectors[:, state.TRIAL], rows.vectors[:, state.REACH] = x0 / unit, reach
     rows.run["noise"], rows.run["spent"] = noise, batch.budget - batch.remaining - 1
+    rows.run["budget"] = batch.budget
     return rows

@@ -11,6 +11,7 @@ import numpy as np
 
 from optarena.compiled import inline
 from optarena.protocols import Floats, Words
+from optarena_alphagrad.vectors import out_of_line
 
 DENSE = 64
 """Up to this dimension, curvature is a matrix. Beyond it, memory grows only in step with D."""
@@ -34,7 +35,7 @@ VISITS, RETURNS, TRIES, WINS, FINDS, TALLIES = range(6)
 its new roots and its new minima."""
 
 _WHOLE = (
-    *("rounds", "spent", "simulations", "idle", "stored", "stored_changes", "fitted"),  # the run
+    *("rounds", "spent", "budget", "simulations", "idle", "stored", "stored_changes", "fitted"),
     *("move", "began", "steps", "next_review"),  # the simulation
     *("stage", "trials", "axis", "updates", "population", "member", "stale"),  # its local search
 )
@@ -48,6 +49,7 @@ _REAL = (
 _FLAGS = (
     *("root_flat", "root_failed", "root_open", "root_shaped", "root_evolved"),
     *("evolving", "committed", "central", "flat", "failed", "wants_gradient", "probing"),
+    "double",  # whether any value has needed more than single precision
 )
 RUN = np.dtype(
     [
@@ -100,9 +102,13 @@ def new_rows(space: Floats, streams: Words, gradients: int) -> Row:
     )
 
 
+# A copy of these loops at each call would double the time that LLVM takes, and gain no speed.
+
+
 @inline
 def copy(to: Floats, source: Floats) -> None:
     """Fill `to` from the start of `source`."""
+    out_of_line()
     for j in range(len(to)):
         to[j] = source[j]
 
@@ -110,6 +116,7 @@ def copy(to: Floats, source: Floats) -> None:
 @inline
 def dot(a: Floats, b: Floats) -> float:
     """The inner product, over the length of `a`."""
+    out_of_line()
     total = 0.0
     for j in range(len(a)):
         total += a[j] * b[j]
@@ -119,6 +126,7 @@ def dot(a: Floats, b: Floats) -> float:
 @inline
 def add(to: Floats, factor: float, source: Floats) -> None:
     """to += factor * source"""
+    out_of_line()
     for j in range(len(to)):
         to[j] += factor * source[j]
 
@@ -126,6 +134,7 @@ def add(to: Floats, factor: float, source: Floats) -> None:
 @inline
 def scale(vector: Floats, factor: float) -> None:
     """vector *= factor"""
+    out_of_line()
     for j in range(len(vector)):
         vector[j] *= factor
 
@@ -133,6 +142,7 @@ def scale(vector: Floats, factor: float) -> None:
 @inline
 def clear(vector: Floats) -> None:
     """vector = 0"""
+    out_of_line()
     for j in range(len(vector)):
         vector[j] = 0.0
 
@@ -140,6 +150,7 @@ def clear(vector: Floats) -> None:
 @inline
 def distance(a: Floats, b: Floats) -> float:
     """The root mean square of the difference, over the length of `a`."""
+    out_of_line()
     total = 0.0
     for j in range(len(a)):
         total += (a[j] - b[j]) ** 2
@@ -149,6 +160,7 @@ def distance(a: Floats, b: Floats) -> float:
 @inline
 def clip(point: Floats, space: Floats) -> None:
     """Move a point to the nearest one within the bounds."""
+    out_of_line()
     for j in range(len(point)):
         point[j] = min(max(point[j], space[LOWER, j]), space[UPPER, j])
 
