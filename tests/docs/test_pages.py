@@ -92,7 +92,6 @@ def run_block(page, block, namespace):
 def no_workers_unless_asked(monkeypatch):
     """Starting workers would be most of the cost."""
     workers = local.LocalWorkers
-    monkeypatch.setattr(local, "usable_cores", lambda: 0)
     monkeypatch.setattr(local, "LocalWorkers", lambda n, *rest: workers(n, *rest) if n else Here())
 
 

@@ -15,6 +15,7 @@ import pytest
 import optarena
 
 distributed = pytest.importorskip("distributed")
+cluster = pytest.importorskip("optarena.executors.cluster")
 
 
 @pytest.fixture(scope="module")
@@ -115,16 +116,14 @@ def test_a_lost_workers_tasks_run_again(
     suite = {"runs": 150, "budget": 20, "problems": "rosenbrock"}
     at = optarena.run(suite | {"optimizers": "bfgs"}, jobs=0).runs.x0[70][0]
     suite["optimizers"] = [{"name": "unruly.py:hang_while_told", "options": {"at": at}}, "bfgs"]
-    submit, tasks, in_flight = client.submit, [], []
+    submit, tasks, in_flight = cluster.Cluster.submit, [], []
 
-    def count_and_submit(function, *arguments, **options):
-        future = submit(function, *arguments, **options)
-        if function is not bytes:
-            tasks.append(future)
-            in_flight.append(sum(not task.done() for task in tasks))
-        return future
+    def submit_and_count(self, task):
+        tasks.append(submit(self, task))
+        in_flight.append(sum(not each.done() for each in tasks))
+        return tasks[-1]
 
-    monkeypatch.setattr(client, "submit", count_and_submit)
+    monkeypatch.setattr(cluster.Cluster, "submit", submit_and_count)
     Path("hang").touch()
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(optarena.run, suite, out="out", scheduler=client)
