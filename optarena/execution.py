@@ -95,7 +95,7 @@ def execute(
                 if selection.runs:
                     table = table.filter(np.isin(task.runs, workload[task.cell]))
                 ledger.add(table)
-                on_task(task.cell, table.num_rows, records["seconds"].sum())
+                on_task(task.cell, table.num_rows, outcome.seconds or records["seconds"].sum())
         finally:
             executor.release()
         return Results(*ledger.finish(), out)

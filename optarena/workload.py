@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -82,8 +83,15 @@ def _cell_tasks(cell: Cell, runs: Sequence[int], workers: int, whole: bool) -> I
 def tasks_of(workload: Workload, workers: int, whole_batches: bool = False) -> Iterator[Task]:
     """The tasks, longest first. Lock-step batches keep the bounds that the full plan gives them.
 
+    One task of each optimizer goes ahead, so that a fault shows early, and workers compile
+    different optimizers and share the result.
+
     `whole_batches` runs all of a batch for the sake of any row, which repeats a batch's fault too.
     """
     order = sorted(workload, key=lambda cell: -next(cell.tasks(workers, workload[cell])).seconds)
-    for cell in order:
-        yield from _cell_tasks(cell, workload[cell], workers, whole_batches)
+    streams = [_cell_tasks(cell, workload[cell], workers, whole_batches) for cell in order]
+    leaders: dict[str, Iterator[Task]] = {}
+    for cell, stream in zip(order, streams, strict=True):
+        leaders.setdefault(cell.entry.name, stream)
+    yield from map(next, leaders.values())
+    yield from chain.from_iterable(streams)

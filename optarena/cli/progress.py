@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from optarena.executors.dispatch import Executor
     from optarena.plan import Cell, Entry
     from optarena.workload import Workload
 
@@ -31,14 +32,15 @@ class _Account:
 class Progress:
     """Counts runs. The time left goes by each optimizer's own pace, as paces differ widely."""
 
-    def __init__(self, workload: Workload, bar: bool = True) -> None:
+    def __init__(self, workload: Workload, executor: Executor) -> None:
+        self._executor = executor
         self.total, self.done = sum(map(len, workload.values())), 0
         self._accounts: defaultdict[Entry, _Account] = defaultdict(_Account)
         for cell, runs in workload.items():
             self._accounts[cell.entry].planned += cell.seconds_per_run * len(runs)
-        self._started = self._shown = time.monotonic()
+        self._shown = time.monotonic()
         self._bar: Any = None
-        if bar and sys.stderr.isatty():
+        if executor.workers and sys.stderr.isatty():  # without workers, a debugger may need it
             self._start_bar()
 
     def _start_bar(self) -> None:
@@ -51,15 +53,15 @@ class Progress:
         self._line = self._bar.add_task(f"0 of {self.total:,} runs", total=1.0)
         self._bar.start()
 
-    def share(self) -> float:
-        """The part of the work that is done, from 0 to 1."""
+    def _work(self) -> tuple[float, float]:
+        """The seconds of work that are done, and those that are left. Compiling is neither."""
         accounts = self._accounts.values()
         spent = sum(account.seconds for account in accounts)
         left = sum(
             (each.planned - each.finished) * (each.seconds / each.finished if each.finished else 1)
             for each in accounts
         )
-        return min(spent / (spent + left), 1.0) if spent > 0 else 0.0
+        return spent, min(max(left, 0.0), 1e9)
 
     def advance(self, cell: Cell, runs: int, seconds: float) -> None:
         """Some runs have finished."""
@@ -71,13 +73,11 @@ class Progress:
             _SECONDS_BETWEEN_ESTIMATES if self._bar else _SECONDS_BETWEEN_LINES
         ):
             return
-        self._shown, share = now, self.share()
-        status = f"{self.done:,} of {self.total:,} runs"
-        if share:
-            left = min((now - self._started) * (1 - share) / share, 1e9)
-            status += f", about {timedelta(seconds=round(left))} left"
+        self._shown, (spent, left) = now, self._work()
+        wait = timedelta(seconds=round(left / max(self._executor.workers, 1)))
+        status = f"{self.done:,} of {self.total:,} runs, about {wait} left"
         if self._bar:
-            self._bar.update(self._line, completed=share, description=status)
+            self._bar.update(self._line, completed=spent / (spent + left or 1), description=status)
         else:
             click.echo(status, err=True)
 

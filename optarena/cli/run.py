@@ -125,7 +125,7 @@ def _execute(
             f"{_count(sum(map(len, workload.values())), 'run')} in {_count(len(workload), 'cell')}"
         )
         click.echo(f"{plan.name}: {size}", err=True)
-        shown.append(Progress(workload, bar=executor.workers > 0))  # a debugger needs the terminal
+        shown.append(Progress(workload, executor))
 
     try:
         try:

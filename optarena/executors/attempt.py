@@ -1,5 +1,6 @@
 """One attempt at a task, in whichever process is to run it."""
 
+import time
 from contextlib import nullcontext
 
 from optarena.executors.outcome import Loss, Outcome, failure
@@ -20,6 +21,7 @@ def attempt(task: Task, watch: Watch) -> Outcome:
     """Run a task, or its first runs if they are slow."""
     cell = task.cell
     own = cell.entry.recipe.is_users or cell.case.recipe.is_users
+    started = time.monotonic() - watch.compiling
     try:
         with users_code() if own else nullcontext():
             outcome = Outcome(attempt_task(task, watch, _PATIENCE))
@@ -30,5 +32,5 @@ def attempt(task: Task, watch: Watch) -> Outcome:
         outcome = Outcome(Loss(watch.board.row, "timeout") if late else failure(error))
     finally:
         watch.stop()
-    outcome.usage = take_usage()
+    outcome.usage, outcome.seconds = take_usage(), time.monotonic() - watch.compiling - started
     return outcome

@@ -35,3 +35,5 @@ class Outcome:
     usage: Usage = field(default_factory=Usage)
     output: str = ""
     """What was printed meanwhile."""
+    seconds: float = 0.0
+    """How long it took, less compiling, if its process lived to tell."""

@@ -6,6 +6,7 @@ follow the run in progress. loky starts the processes, which need no main guard.
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import cache
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -46,7 +48,15 @@ _TICK = 0.05
 _KEPT_OUTPUT = 2**15
 """Bytes kept from the start of what a task prints, and from the end."""
 _STARTS = 3
+_NOTABLE_COMPILING = 3.0
+"""Seconds in one task. Loading from numba's cache takes far less."""
 _starting = threading.Lock()
+
+
+@cache
+def _tell_of_compiling() -> None:
+    message = "numba is compiling; the bundled code is compiled once, on first use, and kept"
+    logging.getLogger("optarena").warning(message)
 
 
 def _cause_of_death(code: int) -> str:
@@ -102,6 +112,7 @@ class Worker:
 
     def _await(self, cancelled: Callable[[], bool]) -> Outcome | None:
         """The answer, or None if the process has died."""
+        compiling = 0.0
         while not cancelled():
             ready = wait([self._connection, self._output], _TICK)
             if self._connection in ready:
@@ -110,6 +121,9 @@ class Worker:
             self._listen()
             if not self._process.is_alive():  # its children may still hold the pipes open
                 return None
+            compiling += _TICK * (self._board.paused and not ready)
+            if compiling > _NOTABLE_COMPILING:
+                _tell_of_compiling()
             row = self._board.row
             if self._board.overdue() and row == self._board.row:
                 if sys.platform != "win32":  # it prints where it is stuck

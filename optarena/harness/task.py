@@ -96,7 +96,8 @@ def attempt_task(task: Task, watch: Watch, patience: float = math.inf) -> Record
     watch.board.row = BETWEEN_RUNS
     if cell.skip:
         return blank_records(cell.case, task.runs, "skipped", cell.skip)
-    meter = Meter(cell.case, task.runs, cell.entry.restart)
+    with watch.running():
+        meter = Meter(cell.case, task.runs, cell.entry.restart)
     x0 = meter.books.x0.copy()
     seconds = optimize(meter, cell.entry, watch, patience)
     with watch.running():

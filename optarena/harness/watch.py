@@ -23,6 +23,8 @@ class Watch(event.Listener):
     def __init__(self, timeout: float | None = None, board: Board | None = None) -> None:
         self.timeout = timeout or math.inf
         self.board = board or Board()
+        self.compiling = 0.0
+        """The seconds that numba has taken so far."""
         self._started = self._paused = 0.0
         self._allowed = math.inf
         self._depth = 0
@@ -86,6 +88,7 @@ class Watch(event.Listener):
         self._depth -= 1
         if self._depth == 0:
             pause = time.monotonic() - self._paused
+            self.compiling += pause
             self._started += pause
             self.board.deadline += pause
             self.board.call_deadline += pause

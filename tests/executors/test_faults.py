@@ -3,6 +3,7 @@
 import pytest
 
 import optarena
+from optarena.executors import worker
 from optarena.executors.local import dismiss_idle_workers
 
 FAULTS = {
@@ -63,8 +64,10 @@ def test_an_optimizer_that_swallows_the_stop_signal_is_ended_with_no_timeout(sou
     assert list(rows.best_value) == list(sound.best_value)
 
 
-def test_the_timeout_counts_only_a_runs_own_time(project):
+def test_the_timeout_counts_only_a_runs_own_time(project, monkeypatch, caplog):
     """Each takes longer than the timeout: to compile, to import, or for a batch of twelve runs."""
+    monkeypatch.setattr(worker, "_NOTABLE_COMPILING", 0.1)
+    worker._tell_of_compiling.cache_clear()
     for number in range(8):
         (project / f"heavy{number}.py").write_text("import time\ntime.sleep(0.3)\n")
     (project / "slow_start.py").write_text(
@@ -84,6 +87,7 @@ def test_the_timeout_counts_only_a_runs_own_time(project):
     problems = [BOWL | {"label": "one", "runs": 1}, {"name": "beale", "runs": 12}]
     results = optarena.run(SUITE | {"optimizers": entries, "problems": problems}, jobs=1)
     assert set(results.runs.status) == {"completed"}
+    assert caplog.text.count("numba is compiling") == 1
 
 
 def test_one_call_of_the_objective_gets_one_runs_time_even_in_a_batch(project):
