@@ -55,5 +55,6 @@ def regret(meter: Meter) -> Floats:
 def merit(meter: Meter) -> Floats:
     """Digits so far, discounted so that easy functions do not outweigh the rest."""
     digits = family.digits(regret(meter))
-    beyond: Floats = np.maximum(digits - _ENOUGH, 0)
-    return np.minimum(digits, _ENOUGH) + 2 * np.log1p(beyond / 2)
+    beyond = np.maximum(digits - _ENOUGH, 0)
+    discounted: Floats = np.minimum(digits, _ENOUGH) + 2 * np.log1p(beyond / 2)
+    return discounted

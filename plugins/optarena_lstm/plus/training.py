@@ -135,10 +135,10 @@ def _policy_loss(
     span = min(meter.case.dimension, 10) + 1
     estimates = values.detach().cpu().numpy()
     gains = tensor(advantages(np.diff(merits, axis=0), estimates, 1 - 0.1 / span, 1 - 0.5 / span))
-    loss: Tensor = -gains.clamp(-3, 3) * (turns * noise).sum(dim=2) / _TURN_NOISE
+    loss = -gains.clamp(-3, 3) * (turns * noise).sum(dim=2) / _TURN_NOISE
     loss = loss + (values - values.detach() - gains) ** 2
     loss = loss + 0.1 * (teacher.guess(hidden)[..., 0] - secrets[..., 0]) ** 2
-    return (loss * mask).sum()
+    return torch.sum(loss * mask)
 
 
 def _validate(policy: Policy, plan: Sequence[Lesson], seed: int) -> float:
