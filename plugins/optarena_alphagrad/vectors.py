@@ -5,7 +5,8 @@ Arguments are contiguous rows. Nothing here is fused or reordered, so every proc
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -17,6 +18,11 @@ from optarena.compiled import inline, next_uniform
 from optarena.protocols import Words
 
 _INDEX = ir.IntType(32)
+
+
+def _primitive(typer: Any) -> Callable[..., Any]:
+    """An intrinsic, whose `width` is a constant of the calling code."""
+    return cast("Callable[..., Any]", intrinsic(prefer_literal=True)(typer))
 
 
 class _Lanes:
@@ -53,7 +59,7 @@ class _Lanes:
         return self.builder.shuffle_vector(vector, vector, self.whole(None))
 
 
-@intrinsic(prefer_literal=True)
+@_primitive
 def affine(_: Any, weights: Any, x: Any, out: Any, width: Any) -> Any:
     """out[:width] = weights[0] + x @ weights[1:], summed in order."""
 
@@ -72,7 +78,7 @@ def affine(_: Any, weights: Any, x: Any, out: Any, width: Any) -> Any:
     return types.none(weights, x, out, width), build
 
 
-@intrinsic(prefer_literal=True)
+@_primitive
 def rectify(_: Any, x: Any, width: Any) -> Any:
     """x[:width] = max(x[:width], 0)"""
 
@@ -84,7 +90,7 @@ def rectify(_: Any, x: Any, width: Any) -> Any:
     return types.none(x, width), build
 
 
-@intrinsic(prefer_literal=True)
+@_primitive
 def softmax(_: Any, logits: Any, out: Any, width: Any) -> Any:
     """out[:width] = softmax(logits[:width]), with each exponential as 2^k times a Taylor series."""
 
@@ -107,7 +113,7 @@ def softmax(_: Any, logits: Any, out: Any, width: Any) -> Any:
     return types.none(logits, out, width), build
 
 
-@intrinsic(prefer_literal=True)
+@_primitive
 def leaders(_: Any, a: Any, weight: Any, b: Any, width: Any) -> Any:
     """A bit for each place where a + weight * b is largest. There is always one."""
 
@@ -121,7 +127,7 @@ def leaders(_: Any, a: Any, weight: Any, b: Any, width: Any) -> Any:
     return types.int64(a, types.float32, b, width), build
 
 
-@intrinsic
+@_primitive
 def out_of_line(_: Any) -> Any:
     """Keep the `inline` function that calls this as one copy, which its callers share."""
 
@@ -141,4 +147,4 @@ def any_bit(bits: int, streams: Words, row: int) -> int:
             count, rest = count + 1, rest & (rest - 1)
         for _ in range(int(next_uniform(streams, row) * count)):
             bits &= bits - 1
-    return int(trailing_zeros(bits))
+    return int(trailing_zeros(bits))  # type: ignore[call-arg]

@@ -53,7 +53,7 @@ def begin(row: Row, first_length: float, shaped: bool) -> None:
     if run.noise > 0:  # central differences do best near the cube root of the relative noise
         fall = run.first_value - run.root_value
         share = run.noise / (fall if fall > 0 else abs(run.first_value))
-        chance = next_uniform(row.streams, row.index)
+        chance = next_uniform(row.streams, row.number)
         run.spacing = min(share, 0.01) ** (1 / 3) * 3 * 0.01**chance
     curvature.reset(row, shaped)
 

@@ -44,7 +44,7 @@ def sample(row: Row) -> None:
     run, trial = row.run, row.vectors[TRIAL]
     z = row.samples[run.member]
     for j in range(len(trial)):
-        z[j] = next_normal(row.streams, row.index)
+        z[j] = next_normal(row.streams, row.number)
     _transform(row, z, trial)
     scale(trial, run.sigma)
     add(trial, 1.0, row.vectors[_MEAN])

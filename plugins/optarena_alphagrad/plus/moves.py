@@ -56,7 +56,7 @@ def possible(row: Row, move: int) -> bool:
 @inline
 def _among(row: Row, first: int, count: int) -> int:
     """A rank from `first` up to `count`, more often a low one."""
-    return first + int((count - first) * next_uniform(row.streams, row.index) ** 2)
+    return first + int((count - first) * next_uniform(row.streams, row.number) ** 2)
 
 
 @inline
@@ -64,12 +64,12 @@ def _scatter(row: Row, radius: float, shaped: bool, axis: int) -> None:
     """Add a normal step to TRIAL, on one axis or (-1) on all."""
     trial, z = row.vectors[TRIAL], row.vectors[WORK]
     for j in range(len(z)):
-        z[j] = next_normal(row.streams, row.index) if axis < 0 or axis == j else 0.0
+        z[j] = next_normal(row.streams, row.number) if axis < 0 or axis == j else 0.0
     for j in range(len(z)):
         x = trial[j] + radius * (dot(row.shape[j, : j + 1], z) if shaped else z[j])
         inside = min(max(x, row.space[LOWER, j]), row.space[UPPER, j])
         # Clipping would pile the long hops into the corners.
-        share = 1.0 if x == inside else next_uniform(row.streams, row.index)
+        share = 1.0 if x == inside else next_uniform(row.streams, row.number)
         trial[j] += share * (inside - trial[j])
 
 
@@ -81,14 +81,14 @@ def _restart(row: Row, tries: float) -> None:
     """
     trial, space = row.vectors[TRIAL], row.space
     wide = tries % 4 == 3 or row.run.root_value == math.inf
-    margin = min(1.0 + tries, 1e6) ** (2 * next_uniform(row.streams, row.index) ** 2) - 1
+    margin = min(1.0 + tries, 1e6) ** (2 * next_uniform(row.streams, row.number) ** 2) - 1
     for j in range(len(trial)):
         low, high = space[START_LOWER, j], space[START_UPPER, j]
         if wide and space[UPPER, j] - space[LOWER, j] < math.inf:
             low, high = space[LOWER, j], space[UPPER, j]
         elif wide:
             low, high = max(low - margin, space[LOWER, j]), min(high + margin, space[UPPER, j])
-        trial[j] = low + (high - low) * next_uniform(row.streams, row.index)
+        trial[j] = low + (high - low) * next_uniform(row.streams, row.number)
 
 
 @inline
@@ -107,7 +107,7 @@ def _combine(row: Row, kind: int, shaped: bool) -> None:
     start = _among(row, to + 1, run.stored)
     factor = 1.0
     if kind == STRIDE:
-        factor = 0.25 * 16 ** next_uniform(row.streams, row.index)
+        factor = 0.25 * 16 ** next_uniform(row.streams, row.number)
     add(trial, factor, row.minima[to])
     add(trial, -factor, row.minima[start])
 
@@ -116,7 +116,7 @@ def _combine(row: Row, kind: int, shaped: bool) -> None:
 def begin(row: Row, move: int) -> None:
     """Make a move, which leaves the first point of its local search in TRIAL."""
     run, trial, root, kind = row.run, row.vectors[TRIAL], row.vectors[ROOT], KINDS[move]
-    shaped, chance = _SHAPED[move] and run.root_shaped, next_uniform(row.streams, row.index)
+    shaped, chance = _SHAPED[move] and run.root_shaped, next_uniform(row.streams, row.number)
     radius = _RADII[move] * 4 ** (chance - 0.5)
     copy(trial, root)
     run.evolving = kind == EVOLVE
@@ -132,7 +132,7 @@ def begin(row: Row, move: int) -> None:
             copy(trial, row.minima[_among(row, 1, run.stored)])
         if kind == NEAR:
             radius *= minima.nearest(row)
-        axis = int(next_uniform(row.streams, row.index) * len(trial)) if kind == AXIS else -1
+        axis = int(next_uniform(row.streams, row.number) * len(trial)) if kind == AXIS else -1
         _scatter(row, radius, shaped and kind == HOP, axis)
     elif kind != RESUME:
         _combine(row, kind, shaped)

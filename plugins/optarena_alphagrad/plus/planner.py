@@ -95,7 +95,7 @@ def _note(row: Row, planner: Planner, action: int, found: bool) -> None:
         entry[i] = planner.activations[0, i]
     for k in range(TALLIES):
         entry[INPUTS + k] = row.run.tallies[action, k] if 0 <= action < MOVES else 0.0
-    entry[ROW], entry[ROUND], entry[SPENT] = row.index, row.run.rounds, row.run.spent
+    entry[ROW], entry[ROUND], entry[SPENT] = row.number, row.run.rounds, row.run.spent
     entry[ACTION], entry[FOUND] = action, found
 
 
@@ -112,7 +112,7 @@ def _choose(row: Row, planner: Planner, settings: Settings) -> int:
     run, outputs, rates, odds = row.run, planner.activations[-1], row.scratch[0], row.scratch[1]
     describe_root(row, settings.price, planner.activations[0])
     for i in range(ROOT_INPUTS):
-        planner.root_inputs[row.index, i] = planner.activations[0, i]
+        planner.root_inputs[row.number, i] = planner.activations[0, i]
     forward(planner.network, planner.activations, INPUTS, OUTPUTS)
     top, count, total = -math.inf, 0, 0.0
     for move in range(MOVES):
@@ -127,7 +127,7 @@ def _choose(row: Row, planner: Planner, settings: Settings) -> int:
         total += odds[move]
         run.root_rate += odds[move] * rates[move] if odds[move] else 0.0
     run.root_rate /= total
-    left, chosen = next_uniform(row.streams, row.index), 0
+    left, chosen = next_uniform(row.streams, row.number), 0
     for move in range(MOVES):
         if left >= 0 and rates[move] > -math.inf:
             chosen = move
@@ -198,12 +198,12 @@ def _goes_on(row: Row, planner: Planner, settings: Settings) -> bool:
         return False
     if not go_on:
         for i in range(ROOT_INPUTS):
-            inputs[i] = planner.root_inputs[row.index, i]
+            inputs[i] = planner.root_inputs[row.number, i]
         describe_leaf(row, settings.price, settings.search, inputs)
         forward(planner.network, planner.activations, INPUTS, OUTPUTS)
         rate = planner.activations[-1, GAINS + MOVES] - planner.activations[-1, COSTS + MOVES]
         odds = math.exp(-_PATIENCE - _PATIENCE_SHARPNESS * (rate - run.root_rate))
-        go_on = run.committed or next_uniform(row.streams, row.index) * (1 + odds) < 1
+        go_on = run.committed or next_uniform(row.streams, row.number) * (1 + odds) < 1
         if go_on and settings.learning:
             _note(row, planner, MOVES, False)
     run.previous_drop, run.reviewed_value = run.reviewed_value - run.value, run.value
@@ -235,8 +235,8 @@ def _receive(row: Row, price: float, value: float, gradient: Floats) -> None:
 @inline
 def _request(row: Row, planner: Planner, previous_axis: int) -> None:
     """Pass TRIAL, or the probe beside it, to the harness."""
-    run, x = row.run, planner.x[row.index]
-    planner.wants_gradient[row.index] = run.wants_gradient
+    run, x = row.run, planner.x[row.number]
+    planner.wants_gradient[row.number] = run.wants_gradient
     axis = run.axis >> 1 if run.probing else -1
     # From one probe of a gradient to the next, only two coordinates change.
     follows = 0 <= previous_axis <= axis and run.axis > 0
@@ -279,7 +279,7 @@ def advance(
             _open(row, move)
             # Finishing some descents regardless keeps the minima, and so the bowl, supplied.
             share = settings.commitment * (1.0 if settings.learning or not run.evolving else 0.0)
-            run.committed = next_uniform(row.streams, row.index) < share
+            run.committed = next_uniform(row.streams, row.number) < share
         if run.evolving:
             evolution.sample(row)
         _request(row, planner, previous_axis)

@@ -79,7 +79,7 @@ class Row(NamedTuple):
     space: Floats
     scratch: Floats
     streams: Words
-    index: int
+    number: int
     gradients: int
 
 
@@ -97,7 +97,7 @@ def new_rows(space: Floats, streams: Words, gradients: int) -> Row:
         space=space,
         scratch=np.zeros((side + 4, max(side + 3, MAX_POPULATION))),
         streams=streams,
-        index=0,
+        number=0,
         gradients=gradients,
     )
 

@@ -53,9 +53,8 @@ def outcomes(journal: Singles, digits: Floats, spent: Ints, price: float) -> Sin
     fall = np.maximum(np.nan_to_num(fall), 0)
     gain = fall / (fall + _HALF_GAIN) + _FIND_GAIN * after[:, FOUND]
     cost = (after[:, SPENT] - before[:, SPENT]) / price
-    return np.column_stack([before[:, :ROW], before[:, ACTION], gain, cost])[cost > 0].astype(
-        np.float32
-    )
+    table = np.column_stack([before[:, :ROW], before[:, ACTION], gain, cost])
+    return np.asarray(table[cost > 0], np.float32)
 
 
 def _play(case: Case, network: Singles, rng: np.random.Generator) -> tuple[Singles, float]:

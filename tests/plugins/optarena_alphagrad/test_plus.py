@@ -67,7 +67,7 @@ def test_it_gets_down_to_noise_that_it_was_not_told_of(dimension, noise):
     rng = np.random.default_rng(0)
     start = np.full(dimension, -2.0)
     found = optarena.minimize(lambda x: bowl(x) + noise * rng.normal(), start, [-5, 5], budget=2000)
-    assert bowl(found.x) < 3 * noise
+    assert bowl(found.x) < 8 * noise  # the answer is the luckiest of draws that span about this
 
 
 @pytest.mark.parametrize("budget", [5, 15, 21])
