@@ -10,6 +10,7 @@ optimizers:               # see `optarena list-optimizers` and `optarena describ
   - random-search
   - {name: adam, options: {lr: 0.3}}
   - {name: bfgs, restart: true}
+  - alphagrad
   - alphagrad-plus
   - lstm-l2o-plus
   - nevergrad.OnePlusOne
@@ -17,4 +18,4 @@ optimizers:               # see `optarena list-optimizers` and `optarena describ
 problems:                 # see `optarena list-problems`; each run's optimum is shifted at random
   - beale
   - ackley
-  - {name: rosenbrock, dimension: 5, rotate: true}
+  - {name: rosenbrock, dimension: 2, rotate: true}
