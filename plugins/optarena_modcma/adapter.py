@@ -65,5 +65,5 @@ class ModCMA:
             budget=2**40,  # it would stop a generation short of the true one
             **{"bound_correction": "SATURATE" if bounded else "NONE"} | self.modules,
         )
-        with suppress(FloatingPointError):
+        with np.errstate(over="ignore"), suppress(FloatingPointError):
             c_maes.ModularCMAES(settings).run(objective)

@@ -7,6 +7,7 @@ from math import inf, isfinite
 from typing import Any
 
 import nlopt
+import numpy as np
 
 from optarena.protocols import Floats
 
@@ -53,7 +54,8 @@ class Solver(nlopt.opt):  # type: ignore[misc]
 
     def optimize(self, x: Floats) -> Floats:
         """The answer, or the start point if NLopt gave up. The objective's exception is raised."""
-        with suppress(nlopt.ForcedStop, nlopt.RoundoffLimited, nlopt.runtime_error):
+        ends = nlopt.ForcedStop, nlopt.RoundoffLimited, nlopt.runtime_error
+        with np.errstate(over="ignore"), suppress(*ends):
             x = super().optimize(x)
         error, self._guard.error = self._guard.error, None
         if error:

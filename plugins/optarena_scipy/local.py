@@ -14,7 +14,7 @@ from optarena.protocols import Floats
 from optarena_scipy.objective import Breakdown, Curvature, Objective, Split
 
 UNLIMITED = 2**31 - 1
-"""The harness ends every run, so SciPy's own limits are set out of the way."""
+"""Marks a limit of SciPy's that `past_the_budget` sets."""
 _STEP = 0.2
 """The first simplex or radius, as a share of the start box."""
 
@@ -80,6 +80,12 @@ def check_names(options: dict[str, Any], known: list[str]) -> None:
             raise OptionError(name, f"is {options[name]!r}; use true or false")
 
 
+def past_the_budget(options: dict[str, Any], run: Run) -> dict[str, Any]:
+    """Set SciPy's limits where they end only a loop that goes on without evaluating."""
+    limit = min(2 * run.remaining + 1000, UNLIMITED)
+    return {name: limit if value is UNLIMITED else value for name, value in options.items()}
+
+
 def _simplex(run: Run, steps: Floats) -> Floats:
     """The start point and a step along each axis, towards the farther bound."""
     x0 = run.x0
@@ -99,7 +105,7 @@ class Minimize:
         rehearse(self, 30)
 
     def _options(self, run: Run) -> dict[str, Any]:
-        options = self.method.defaults | self.options
+        options = past_the_budget(self.method.defaults, run) | self.options
         if "step" not in options:
             return options
         low, high = run.start_box
@@ -118,13 +124,13 @@ class Minimize:
             return {"fun": run.evaluate if self.name == "Nelder-Mead" else objective.value}
         curvature = Curvature(objective, run.exact_gradient)
         split = Split(objective.both if derivatives == "gradient" else curvature.both)
-        functions: dict[str, Any] = {"fun": split.fun, "jac": split.jac, "callback": run.move_to}
+        functions: dict[str, Any] = {"fun": split.fun, "jac": split.jac}
         if derivatives != "gradient":
             functions[derivatives] = getattr(curvature, derivatives)
         if self.name == "SLSQP" and run.gradient_cost > 1:  # its line search needs values only
             functions |= {"fun": objective.value, "jac": lambda x: objective.both(x)[1]}
-        if self.name == "trust-constr":
-            functions["callback"] = lambda x, state: run.move_to(x)
+        if run.wants_iterates:
+            functions["callback"] = lambda x, *state: run.move_to(x)
         return functions
 
     def minimize(self, run: Run) -> None:

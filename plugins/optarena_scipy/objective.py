@@ -1,7 +1,7 @@
 """The objective and its derivatives, in the forms that SciPy's methods need."""
 
 from collections.abc import Callable
-from math import isfinite
+from math import inf, isfinite, isnan
 
 import numpy as np
 
@@ -81,7 +81,8 @@ class Curvature:
         if len(self._recent) > 2:
             del self._recent[next(iter(self._recent))]
         value, gradient = self._recent[key]
-        return value, gradient.copy()
+        # A trust region shrinks at an infinite value, but tries a NaN point again.
+        return inf if isnan(value) else value, gradient.copy()
 
     def hessp(self, x: Floats, direction: Floats) -> Floats:
         """The Hessian times a direction, for one gradient."""

@@ -11,7 +11,7 @@ from scipy import optimize
 
 from optarena import Run
 from optarena.adapting import rehearse
-from optarena_scipy.local import METHODS, UNLIMITED, check_names
+from optarena_scipy.local import METHODS, UNLIMITED, check_names, past_the_budget
 from optarena_scipy.objective import Breakdown, Objective
 
 _RESERVED = {
@@ -46,12 +46,13 @@ def _shgo(run: Run) -> dict[str, Any]:
 def _basinhopping(run: Run) -> dict[str, Any]:
     low, high = run.start_box
     local = {"method": "L-BFGS-B", "jac": True, "bounds": optimize.Bounds(run.lower, run.upper)}
+    options = past_the_budget(METHODS["L-BFGS-B"].defaults, run)
     return {
         "func": Objective(run).both,
         "x0": run.x0,
         "niter": UNLIMITED,
         "stepsize": 0.2 * (high - low).mean(),
-        "minimizer_kwargs": local | {"options": METHODS["L-BFGS-B"].defaults},
+        "minimizer_kwargs": local | {"options": options},
         "rng": run.rng,
     }
 

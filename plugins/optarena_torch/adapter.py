@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from optarena import Batch, Run
-from optarena.adapting import global_generators, keyword_options, try_options
+from optarena.adapting import global_generators, keyword_options, rehearse, try_options
 from optarena.protocols import Floats
 from optarena.targets import Target
 
@@ -23,10 +23,12 @@ class _Adapter:
         parameters, *_ = inspect.signature(self.code).parameters
         self.options = keyword_options(self.code, options, [parameters, *_RESERVED])
         try_options(self.options, lambda some: self.code([self._parameter(np.ones(2))], **some))
+        if isinstance(wrapped, str):  # a fault in a user's class is not an option's
+            rehearse(self, 3)
 
     def _parameter(self, x: Floats) -> torch.nn.Parameter:
         """A parameter that shares its memory with `x`."""
-        muon = any(base.__module__ == "torch.optim._muon" for base in self.code.__mro__)
+        muon = issubclass(self.code, torch.optim.Muon)
         return torch.nn.Parameter(torch.from_numpy(x[None] if muon else x))
 
 

@@ -62,3 +62,11 @@ def test_a_solver_is_freed():
     del solver
     gc.collect()
     assert reference() is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_huge_gradient_gives_no_warning():
+    result = optarena.minimize(
+        rosen, [0, 3], (-5, 5), "nlopt.LD_LBFGS", 5, gradient=lambda x: np.full(2, 1e200)
+    )
+    assert result.fun == rosen([0, 3])

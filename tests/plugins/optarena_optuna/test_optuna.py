@@ -16,7 +16,7 @@ def test_points_are_those_of_study_optimize():
         ours.append(x)
         return rosen(x)
 
-    optarena.minimize(rosen, [1, 2], (-5, 5), peek, 1)
+    optarena.minimize(recorded, [1, 2], (-5, 5), peek, 1)  # the seed depends on its name
     optarena.minimize(recorded, [1, 2], (-5, 5), Optuna("TPESampler", n_startup_trials=4), 20)
     sampler = optuna.samplers.TPESampler(seed=seeds[0], n_startup_trials=4)
     study = optuna.create_study(sampler=sampler)

@@ -50,7 +50,9 @@ def test_default_tolerances_reach_the_last_target_despite_an_offset(name):
 @pytest.mark.parametrize("method", ["Newton-CG", "trust-ncg", "trust-krylov", "trust-exact"])
 def test_newton_methods_solve_rosenbrock_on_differences_of_gradients(method):
     name = f"scipy.{method}"
-    assert optarena.minimize(optimize.rosen, X0, None, name, gradient=optimize.rosen_der).fun < 1e-10
+    assert (
+        optarena.minimize(optimize.rosen, X0, None, name, gradient=optimize.rosen_der).fun < 1e-10
+    )
 
 
 @pytest.mark.parametrize("method", ["Nelder-Mead", "COBYLA", "COBYQA"])
@@ -65,6 +67,25 @@ def test_bfgs_does_not_stall_where_its_steps_leave_the_bounds(runs_of):
     assert (ellipsoid.regret < 1e-4).all()
     corner = runs_of("scipy.BFGS", {"name": "bbob.f5", "dimension": 3}, runs=6, budget=400)
     assert (corner.regret == 0).all()
+
+
+@pytest.mark.parametrize("method", ["trust-ncg", "trust-exact", "dogleg"])
+def test_a_trust_region_shrinks_from_undefined_values(method):
+    def holed(x):
+        return np.nan if x[0] > 0.8 else np.cosh(x[0] - 3)
+
+    result = optarena.minimize(
+        holed, [0], None, f"scipy.{method}", gradient=lambda x: np.sinh(x - 3)
+    )
+    assert result.x == pytest.approx(0.8, abs=1e-3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e308, 0.0])
+def test_a_function_that_gives_no_lead_cannot_hang_a_method(method, value):
+    name = f"scipy.{method}"
+    result = optarena.minimize(lambda x: value, [0, 1], (-2, 2), name, 40, gradient=np.ones_like)
+    assert 1 <= result.nfev <= 40
 
 
 def test_iterates_are_announced(runs_of):
