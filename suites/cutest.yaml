@@ -1,4 +1,4 @@
-# The CUTEst problems whose minimum is known to be zero, from their standard start points.
+# The CUTEst problems with a known minimum and at most 10 variables, from their standard starts.
 # It needs the cutest extra. For all of them, use `problems: ["cutest.*"]`; see docs/solvers.md.
 name: cutest
 seed: 0
@@ -23,16 +23,13 @@ problems: [
   cutest.AIRCRFTB, cutest.ARGTRIGLS, cutest.BEALE, cutest.BIGGS3, cutest.BOX2, cutest.BOX3,
   cutest.BROWNAL, cutest.BROWNBS, cutest.BROYDN3DLS, cutest.BROYDNBDLS, cutest.BRYBND,
   cutest.CHNROSNB, cutest.CHNRSNBM, cutest.CLUSTERLS, cutest.COOLHANSLS, cutest.CUBE,
-  cutest.CYCLOOCFLS, cutest.CYCLOOCTLS, cutest.DENSCHNB, cutest.DENSCHNC, cutest.DENSCHND,
-  cutest.DENSCHNE, cutest.DENSCHNF, cutest.DEVGLA1, cutest.DEVGLA2, cutest.DIXON3DQ,
-  cutest.EIGENALS, cutest.EIGENBLS, cutest.ENGVAL2, cutest.EXP2B, cutest.FLETCHCR, cutest.GULF,
-  cutest.HATFLDA, cutest.HATFLDC, cutest.HATFLDFLS, cutest.HELIX, cutest.HIMMELBB,
-  cutest.HIMMELBCLS, cutest.HS1, cutest.INTEQNELS, cutest.KSSLS, cutest.LEVYMONT5, cutest.LEVYMONT9,
-  cutest.LIARWHD, cutest.MANCINO, cutest.METHANB8LS, cutest.METHANL8LS, cutest.MODBEALE,
-  cutest.MOREBV, cutest.MSQRTALS, cutest.MSQRTBLS, cutest.NONDIA, cutest.NONSCOMP, cutest.PFIT1LS,
+  cutest.DENSCHNB, cutest.DENSCHNC, cutest.DENSCHND, cutest.DENSCHNE, cutest.DENSCHNF,
+  cutest.DEVGLA1, cutest.DEVGLA2, cutest.DIXON3DQ, cutest.EIGENALS, cutest.EIGENBLS, cutest.ENGVAL2,
+  cutest.EXP2B, cutest.FLETCHCR, cutest.GULF, cutest.HATFLDA, cutest.HATFLDFLS, cutest.HELIX,
+  cutest.HIMMELBB, cutest.HIMMELBCLS, cutest.HS1, cutest.KSSLS, cutest.LEVYMONT5, cutest.LEVYMONT9,
+  cutest.LIARWHD, cutest.MANCINO, cutest.MODBEALE, cutest.MOREBV, cutest.NONDIA, cutest.PFIT1LS,
   cutest.PFIT2LS, cutest.POWELLSQLS, cutest.POWER, cutest.PRICE3B, cutest.PRICE4B, cutest.QINGB,
-  cutest.QING, cutest.QR3DLS, cutest.RECIPELS, cutest.ROSENBR, cutest.SCOND1LS, cutest.SINEVAL,
-  cutest.SPIN2LS, cutest.SPINLS, cutest.SSBRYBND, cutest.STRTCHDV, cutest.TQUARTIC, cutest.TRIDIA,
-  cutest.TRIGON1B, cutest.TRIGON1, cutest.WAYSEA1B, cutest.WAYSEA1, cutest.WAYSEA2B,
-  cutest.YATP2CLS, cutest.YATP2LS, cutest.YFIT, cutest.YFITU,
+  cutest.QING, cutest.RECIPELS, cutest.ROSENBR, cutest.SCOND1LS, cutest.SINEVAL, cutest.SSBRYBND,
+  cutest.STRTCHDV, cutest.TQUARTIC, cutest.TRIDIA, cutest.TRIGON1B, cutest.TRIGON1, cutest.WAYSEA1B,
+  cutest.WAYSEA1, cutest.WAYSEA2B, cutest.YFIT, cutest.YFITU,
 ]

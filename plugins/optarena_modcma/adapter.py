@@ -63,7 +63,7 @@ class ModCMA:
             sigma0=self.step * _WIDTH,
             lambda0=self.lambda0,
             budget=2**40,  # it would stop a generation short of the true one
-            **{"bound_correction": "SATURATE" if bounded else "NONE"} | self.modules,
+            **{"bound_correction": "RESAMPLE" if bounded else "NONE"} | self.modules,
         )
         with np.errstate(over="ignore"), suppress(FloatingPointError):
             c_maes.ModularCMAES(settings).run(objective)

@@ -30,7 +30,7 @@ class Fiber:
     def _objective(self, point: Any, *_: Any) -> Any:
         if self.stopped:
             raise GreenletExit
-        return self._greenlet.parent.switch(point)  # type: ignore[union-attr]
+        return self._greenlet.parent.switch(point)
 
     def is_alive(self) -> bool:
         """Whether the routine has yet to return."""

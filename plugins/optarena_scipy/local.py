@@ -135,7 +135,7 @@ class Minimize:
 
     def minimize(self, run: Run) -> None:
         """Run the method from the start point."""
-        bounded = np.isfinite([run.lower, run.upper]).any()
+        bounded = bool(np.isfinite([run.lower, run.upper]).any())
         bounds = optimize.Bounds(run.lower, run.upper) if bounded and self.method.bounds else None
         x, best = run.x0, np.inf
         with warnings.catch_warnings(action="ignore"), suppress(Breakdown):

@@ -1,7 +1,7 @@
 """The objective and its derivatives, in the forms that SciPy's methods need."""
 
 from collections.abc import Callable
-from math import inf, isfinite, isnan
+from math import inf, isfinite, isnan, sqrt
 
 import numpy as np
 
@@ -77,7 +77,9 @@ class Curvature:
     def both(self, x: Floats) -> tuple[float, Floats]:
         """The value and gradient. Those of the iterate and its latest trial are paid for once."""
         key = x.tobytes()
-        self._recent[key] = self._recent.pop(key, None) or self._objective.both(x)
+        self._recent[key] = (
+            self._recent.pop(key) if key in self._recent else self._objective.both(x)
+        )
         if len(self._recent) > 2:
             del self._recent[next(iter(self._recent))]
         value, gradient = self._recent[key]
@@ -86,10 +88,10 @@ class Curvature:
 
     def hessp(self, x: Floats, direction: Floats) -> Floats:
         """The Hessian times a direction, for one gradient."""
-        length = np.sqrt(direction @ direction)
+        length = sqrt(direction @ direction)
         if length == 0:
             return np.zeros_like(x)
-        step = self._step * max(1.0, np.sqrt(x @ x)) / length
+        step = self._step * max(1.0, sqrt(x @ x)) / length
         here = self.both(x)[1]
         product: Floats = (self._objective.both(x + step * direction)[1] - here) / step
         if not np.isfinite(product).all():

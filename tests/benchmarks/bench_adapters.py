@@ -23,7 +23,7 @@ ROSENBROCK = {
 }
 
 
-def beside(case, suite, peer, peer_name, limit, repeats=11):
+def beside(case, suite, peer, peer_name, limit, repeats=5):
     """CPU time per evaluation, in the turn whose ratio is the median.
 
     `peer(runs)` repeats the runs, and returns its number of calls.
@@ -59,24 +59,27 @@ def nevergrad_ratio(name, seed, budget=500):
     return beside(f"nevergrad.{name}", suite, loop, "ask and tell", 1.05)
 
 
-def local(method):
+def together(x):
+    return optimize.rosen(x), optimize.rosen_der(x)
+
+
+def local(method, function=optimize.rosen, jac=None):
     """SciPy's own call, with the adapter's tolerances and a limit that SciPy enforces itself."""
     kind = METHODS[method]
     options = {key: value for key, value in kind.defaults.items() if key != "step"}
     options |= {"maxfev": 2000} if "maxfev" in options else {}
-    jac = None if kind.derivatives == "none" else optimize.rosen_der
     bounds = BOUNDS if kind.bounds else None
     return lambda x0: optimize.minimize(
-        optimize.rosen, x0, method=method, jac=jac, bounds=bounds, options=options
+        function, x0, method=method, jac=jac, bounds=bounds, options=options
     )
 
 
-SCIPY = {  # the call, and enough runs to take a third of a second
+SCIPY = {  # the call, and enough runs to take a fifth of a second
     "Nelder-Mead": (local("Nelder-Mead"), 6),
     "Powell": (local("Powell"), 10),
-    "BFGS": (local("BFGS"), 40),
-    "L-BFGS-B": (local("L-BFGS-B"), 60),
-    "SLSQP": (local("SLSQP"), 60),
+    "BFGS": (local("BFGS", jac=optimize.rosen_der), 25),
+    "L-BFGS-B": (local("L-BFGS-B", jac=optimize.rosen_der), 60),
+    "SLSQP": (local("SLSQP", jac=optimize.rosen_der), 60),
     "differential_evolution": (
         lambda x0: optimize.differential_evolution(
             optimize.rosen, BOUNDS, maxiter=12, x0=x0, polish=False, rng=0
@@ -89,17 +92,19 @@ SCIPY = {  # the call, and enough runs to take a third of a second
     ),
     "direct": (
         lambda x0: optimize.direct(optimize.rosen, BOUNDS, maxfun=2000, vol_tol=0, len_tol=0),
-        20,
+        10,
     ),
 }
 
 
-def scipy_ratio(name, seed):
+def scipy_ratio(name, seed, jac_true=False):
+    """The harness gives a gradient with every value, as `jac=True` does."""
     solve, runs = SCIPY[name]
+    solve, peer = (local(name, together, True), "SciPy, jac=True") if jac_true else (solve, "SciPy")
     suite = {"seed": seed, "runs": runs, "budget": 2000, "problems": [ROSENBROCK]}
     suite["optimizers"] = [f"scipy.{name}"]
     return beside(
-        f"scipy.{name}", suite, lambda runs: sum(solve(x0).nfev for x0 in runs.x0), "SciPy", 1.1
+        f"scipy.{name}", suite, lambda runs: sum(solve(x0).nfev for x0 in runs.x0), peer, 1.1
     )
 
 
@@ -114,15 +119,15 @@ def random_search_ratio(dimension, seed, budget=2000):
 
     suite = {"seed": seed, "runs": 15, "budget": budget, "optimizers": ["random-search"]}
     suite["problems"] = [{"name": "bbob.*", "dimension": dimension}]
-    return beside(f"random-search on BBOB, D={dimension}", suite, bare, "batched ioh", 1.3, 7)
+    return beside(f"random-search on BBOB, D={dimension}", suite, bare, "batched ioh", 1.3, 3)
 
 
-def two_workers_ratio(seed):
+def two_workers_ratio(seed, runs=12):
     """Elapsed time, with the workers' start and imports included."""
     names = ["nevergrad.CMAbounded", "nevergrad.BOBYQA", "nevergrad.DE", "scipy.COBYQA"]
     suite = {
         "seed": seed,
-        "runs": 15,
+        "runs": runs,
         "budget": 300,
         "optimizers": ["random-search", "scipy.Nelder-Mead", "scipy.BFGS", *names],
         "problems": [{"name": f"bbob.f{number}", "dimension": 5} for number in (8, 15)],
@@ -136,6 +141,8 @@ def measure(seed: int) -> Iterator[Ratio]:
         yield nevergrad_ratio(name, seed)
     for name in SCIPY:
         yield scipy_ratio(name, seed)
+    for name in ("BFGS", "L-BFGS-B", "SLSQP"):
+        yield scipy_ratio(name, seed, jac_true=True)
     for dimension in (2, 10):
         yield random_search_ratio(dimension, seed)
     yield two_workers_ratio(seed)

@@ -65,6 +65,7 @@ def test_fixed_variables_are_left_out(runs_of):
     np.testing.assert_allclose(run.best_x, [1, 10, 5], rtol=1e-4)
 
 
-def test_the_bundled_suite_has_every_problem_with_a_known_minimum():
+def test_the_bundled_suite_has_every_small_problem_with_a_known_minimum():
     suite = YAML().load(Path(__file__).parents[3] / "suites" / "cutest.yaml")
-    assert list(suite["problems"]) == [f"cutest.{name}" for name in CLAIMED]
+    small = [f"cutest.{name}" for name in CLAIMED if SPECS[name].dimensions[0] <= 10]
+    assert list(suite["problems"]) == small

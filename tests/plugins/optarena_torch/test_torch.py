@@ -7,7 +7,9 @@ import torch
 import optarena
 from optarena.registry import registry
 
-NAMES = [offer.spec.name.removeprefix("torch.") for offer in registry().optimizers.offers("torch.*")]
+NAMES = [
+    offer.spec.name.removeprefix("torch.") for offer in registry().optimizers.offers("torch.*")
+]
 
 
 def loss(x):
