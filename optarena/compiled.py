@@ -96,7 +96,7 @@ def _copy_row(typing_context: Any, to: Any, to_row: Any, source: Any, row: Any) 
             array = context.make_array(kind)(context, builder, value)
             width = builder.extract_value(array.shape, 1)
             starts.append(builder.gep(array.data, [builder.mul(index, width)]))
-        cgutils.raw_memmove(builder, *starts, width, 8)
+        cgutils.raw_memmove(builder, starts[0], starts[1], width, 8)
 
     sound = to.dtype == source.dtype == numba.float64 and to.layout == source.layout == "C"
     return (numba.none(to, numba.intp, source, numba.intp), generate) if sound else None

@@ -91,7 +91,8 @@ def _like_default(option: Option, value: Any) -> Any:
             return None
         if isinstance(option.default, bool | int | float):
             with suppress(ValidationError):  # the code may take a word too, such as "auto"
-                kind = bool if isinstance(option.default, bool) else type(option.default) | float
+                kind: Any = type(option.default)
+                kind = bool if kind is bool else kind | float
                 return TypeAdapter(kind).validate_python(value)
     return value
 

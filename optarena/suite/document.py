@@ -90,7 +90,7 @@ def _check_commas(node: Node) -> None:
 def _check_scalar(key: str, node: ScalarNode) -> None:
     text = node.value
     if key in _TEXT_KEYS:
-        if not node.tag.endswith(":null"):  # a label such as 1.10 or 2025-01-31 stays as typed
+        if node.tag != "tag:yaml.org,2002:null":  # a label such as 1.10 stays as typed
             node.tag = "tag:yaml.org,2002:str"
     elif key in _COUNT_KEYS and (dotted := _DOTTED_THOUSANDS.search(text)):
         raise _fault(node, f"{key} has {dotted[0]}, which is ambiguous; write digits alone")

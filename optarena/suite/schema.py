@@ -47,7 +47,7 @@ class _Model(BaseModel):
         """Keys match in any letter case, and an empty `options` or `grid` is none."""
         if not isinstance(value, Mapping):
             return value
-        tidy = {}
+        tidy: dict[Any, Any] = {}
         for key, item in value.items():
             folded = str(key).casefold()
             known = folded if folded in cls.model_fields and folded not in {*value, *tidy} else key

@@ -72,9 +72,9 @@ def _package_path(name: str) -> Path | None:
         spec = find_spec(name)
     except (ImportError, ValueError):
         return None
-    if spec is None or not (places := spec.submodule_search_locations or [spec.origin]):
+    if spec is None:
         return None
-    return Path(next(iter(places)) or "")
+    return Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
 
 
 class Packages:

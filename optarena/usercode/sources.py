@@ -78,7 +78,7 @@ class _Finder:
 
 
 def _install(folders: Iterable[Path]) -> None:
-    if _Finder not in sys.meta_path:  # type: ignore[comparison-overlap]
+    if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
     for folder in map(str, folders):
         if folder not in sys.path:  # last, so that a stray random.py there shadows no library
@@ -99,7 +99,7 @@ def _locate(name: str, folder: Path | None) -> Path | None:
         return None
     else:
         spec = PathFinder.find_spec(name, [str(folder), *sys.path]) if folder else None
-        others = (finder for finder in sys.meta_path if finder is not _Finder)  # type: ignore[comparison-overlap]
+        others = (finder for finder in sys.meta_path if finder is not _Finder)
         spec = spec or next(filter(None, (other.find_spec(name, None) for other in others)), None)
     if spec is None:
         return None

@@ -14,7 +14,7 @@ SUITE = Path(__file__).parents[2] / "suites" / "alphagrad-paper.yaml"
 
 
 def _costs(seed: int, runs: int) -> tuple[float, float, float]:
-    """The CPU seconds of the runs, those of loading and reporting them, and the page's megabytes."""
+    """The CPU seconds of the runs, those of loading and reporting them, and the page's size."""
     suite = YAML(typ="safe").load(SUITE) | {"seed": seed, "runs": runs}
     # Random search stands in for the tree searches. Its runs cost less, which makes the bar harder.
     classical = [entry for entry in suite["optimizers"] if "alphagrad" not in str(entry)]
