@@ -12,12 +12,14 @@ from optarena_learning.generated import GeneratedFunctions
 _FAMILIES = {
     "terrain": Terrain(),
     "creased": Terrain(creased=True),
+    "fenced": Terrain(fenced=True),
     "rippled": GeneratedFunctions(rippled=1.0, ripple=(0.5, 3.0), condition=(0.0, 3.0)),
     "valleys": GeneratedFunctions(curved=0.6, kinked=0.4),
 }
 _DIMENSIONS = {
     "terrain": (1, 2, 3, 4, 6, 8, 12, 20),
     "creased": (2, 3, 4, 6),
+    "fenced": (3, 6),
     "rippled": (2, 4, 8, 16),
     "valleys": (2, 4, 8, 16),
 }

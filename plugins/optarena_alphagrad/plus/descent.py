@@ -38,6 +38,8 @@ from optarena_alphagrad.plus.state import (
 _OPENING, _OPENING_GRADIENT, _TRIAL, _TRIAL_GRADIENT = range(4)
 _SUFFICIENT, _FLATTER = 1e-4, 0.9
 _MAX_TRIALS = 24
+_MAX_WALLS, _CREEPING = 3, 5e-5
+"""A descent ends at the edge of where there are values, after so many steps of so small a share."""
 _ROUNDING = 2.0**-52
 SPACING = 2.0**-26
 """Of forward differences, as a share of the coordinate."""
@@ -197,6 +199,7 @@ def _line_search(row: Row) -> int:
         enough = run.trial_value <= run.anchor_value + _SUFFICIENT * promised
         if not (enough and run.trial_value < run.value):
             run.high = run.alpha
+            run.walled |= run.trial_value == math.inf
         elif row.gradients != FREE:
             return _ask_for_gradient(row, _TRIAL_GRADIENT)
         else:
@@ -207,13 +210,14 @@ def _line_search(row: Row) -> int:
         copy(v[POINT], v[TRIAL])
         copy(v[GRADIENT], v[TRIAL_GRADIENT])
         run.value, run.low, run.low_slope = run.trial_value, run.alpha, _trial_slope(row)
-        if run.low_slope >= _FLATTER * run.slope:
+        if run.low_slope >= _FLATTER * run.slope or run.walled:
             return PAUSED
         alpha = 5 * run.alpha if run.high == math.inf else (run.low + run.high) / 2
     # A first step may be too long by any factor, so its trials are nearly free.
-    run.trials += run.trial_value < math.inf and (run.updates > 0 or run.rounds % 2 == 0)
+    run.trials += run.updates > 0 or (run.trial_value < math.inf and run.rounds % 2 == 0)
     visible = -run.low_slope * (alpha - run.low) > _ROUNDING * abs(run.value) / 4
-    if run.trials < _MAX_TRIALS and visible and _try(row, alpha):
+    wanted = visible and not (run.walled and run.low)
+    if run.trials < _MAX_TRIALS and wanted and _try(row, alpha):
         return WAITING
     return PAUSED if run.low else ENDED
 
@@ -253,6 +257,9 @@ def observe(row: Row, value: float) -> int:
         status = _line_search(row)
         if status == WAITING:
             return WAITING
+        run.walls = run.walls + (run.low < _CREEPING) if run.walled else 0
+        if run.walls >= _MAX_WALLS:
+            return ENDED
         if status == ENDED:
             run.failed = run.expected_drop > 1e3 * _ROUNDING * abs(run.value)
             return WAITING if _sharpen(row) else ENDED
@@ -278,5 +285,5 @@ def proceed(row: Row) -> int:
     copy(v[ANCHOR], v[POINT])
     copy(v[ANCHOR_GRADIENT], v[GRADIENT])
     run.anchor_value, run.low_slope = run.value, run.slope
-    run.low, run.high, run.trials = 0.0, math.inf, 0
+    run.low, run.high, run.trials, run.walled = 0.0, math.inf, 0, False
     return WAITING if _try(row, 1.0) else ENDED

@@ -18,7 +18,7 @@ from optarena_alphagrad.plus.state import (
     distance,
 )
 
-_OF_ROOT, _OF_LEAF = 22, 17
+_OF_ROOT, _OF_LEAF = 24, 17
 INPUTS = _OF_ROOT + _OF_LEAF + TALLIES + MOVES
 ROOT_INPUTS = _OF_ROOT
 
@@ -69,6 +69,8 @@ def describe_root(row: Row, price: float, out: Singles) -> None:
         1.0 * run.root_flat - 1.0 * run.root_evolved,
         1.0 * run.root_failed,
         1.0 * run.root_open,
+        1.0 * run.root_walled,
+        2 * math.sqrt(run.voids),
     )
     for i in range(INPUTS):
         out[i] = features[i] if i < _OF_ROOT else 0.0

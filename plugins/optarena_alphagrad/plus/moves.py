@@ -40,6 +40,7 @@ _TABLE = (
 )
 KINDS, _RADII, _SHAPED = map(np.array, zip(*_TABLE, strict=True))
 SECOND_LOOK = KINDS.tolist().index(RESUME)
+ALONG_THE_EDGE = _TABLE.index((EVOLVE, 0.2, False))
 _MINIMA_NEEDED = np.array([0, 1, 1, 2, 2, 3, 3, 2, 3, 1, 1])
 
 

@@ -140,7 +140,7 @@ def _open(row: Row, move: int) -> None:
     run = row.run
     run.move, run.began, run.steps, run.next_review = move, run.spent, 0, 0
     run.value = run.opening_value = run.reviewed_value = run.previous_drop = math.inf
-    run.expected_drop = math.nan
+    run.expected_drop, run.walls = math.nan, 0
     run.flat = run.failed = run.probing = run.wants_gradient = False
     copy(row.vectors[ORIGIN], row.vectors[TRIAL])
 
@@ -176,7 +176,7 @@ def _close(row: Row, settings: Settings, finished: bool) -> bool:
             run.length,
             run.spent - run.began,
         )
-        run.root_flat, run.root_failed = run.flat, run.failed
+        run.root_flat, run.root_failed, run.root_walled = run.flat, run.failed, run.walls > 0
         run.root_open, run.root_evolved = not finished, run.evolving
         copy(v[ROOT], v[POINT])
         curvature.keep_shape(row)
@@ -194,6 +194,8 @@ def _goes_on(row: Row, planner: Planner, settings: Settings) -> bool:
     leads = run.value < run.root_value and not run.evolving
     clear = not run.noise or run.reviewed_value - run.value > 3 * run.noise
     go_on = leads and clear and run.steps < 100 + 20 * row.vectors.shape[1]
+    # Only evolution can follow the edge of where there are values, and it needs time to.
+    go_on |= run.evolving and run.voids > 0.05 and run.value < math.inf
     if not go_on and run.root_value == math.inf:
         return False
     if not go_on:
@@ -215,6 +217,7 @@ def _receive(row: Row, price: float, value: float, gradient: Floats) -> None:
     """Take in an evaluation, as far as that is the same for every local search."""
     run = row.run
     run.rounds += 1
+    run.voids += ((value == math.inf) - run.voids) / min(run.rounds, 50)
     run.double |= np.float32(value) != value
     run.spent += int(price) if run.wants_gradient else 1
     for j in range(len(gradient) if run.wants_gradient or row.gradients == FREE else 0):
@@ -272,6 +275,8 @@ def advance(
             move = _choose(row, planner, settings)
             if run.simulations == 1 and (run.root_failed or run.root_flat):
                 move = moves.SECOND_LOOK  # which tells noise and rounding from a kink
+            if run.walls and run.root_walled and run.idle == 0:
+                move = moves.ALONG_THE_EDGE
             if settings.learning:
                 _note(row, planner, CLOSED, found)
                 _note(row, planner, move, False)

@@ -38,17 +38,18 @@ _WHOLE = (
     *("rounds", "spent", "budget", "simulations", "idle", "stored", "stored_changes", "fitted"),
     *("move", "began", "steps", "next_review"),  # the simulation
     *("stage", "trials", "axis", "updates", "population", "member", "stale"),  # its local search
+    "walls",  # its steps cut very short by a lack of values, since the last that met none
 )
 _REAL = (
     *("first_value", "root_value", "root_gain", "root_jump", "root_rate", "root_condition"),
-    *("root_length", "root_cost", "kept_spacing", "failures", "noise"),
+    *("root_length", "root_cost", "kept_spacing", "failures", "noise", "voids"),
     *("value", "opening_value", "reviewed_value", "previous_drop", "expected_drop", "length"),
     *("first_length", "trial_value", "anchor_value", "alpha", "low", "high", "slope", "low_slope"),
     *("spacing", "ahead", "sigma"),
 )
 _FLAGS = (
-    *("root_flat", "root_failed", "root_open", "root_shaped", "root_evolved"),
-    *("evolving", "committed", "central", "flat", "failed", "wants_gradient", "probing"),
+    *("root_flat", "root_failed", "root_open", "root_shaped", "root_evolved", "root_walled"),
+    *("evolving", "committed", "central", "flat", "failed", "wants_gradient", "probing", "walled"),
     "double",  # whether any value has needed more than single precision
 )
 RUN = np.dtype(

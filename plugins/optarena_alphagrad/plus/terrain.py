@@ -7,6 +7,7 @@
     f = scale (profile(wells) + waves + crease), perhaps in terraces or in single precision
 
 The profile is a power, which may level off into a plain. No term is negative, so the minimum is 0.
+A fenced one is NaN beyond two planes, which pass near the optimum or else hold it back.
 """
 
 import math
@@ -20,7 +21,7 @@ from optarena.harness.streams import Streams
 from optarena.protocols import Floats, Mask
 
 _SCALE, _POWER, _PLAIN, _TERRACE, _ROUNDED, _WELLS, _WAVES = range(7)
-_CREASE, _BEND, _SHARPNESS, _HEADER = range(7, 11)
+_CREASE, _BEND, _SHARPNESS, _FENCE, _PUSH, _HEADER = range(7, 13)
 _MAX_WELLS = 12
 
 
@@ -72,6 +73,11 @@ def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, _:
             f, slope = f + wall, p[_SHARPNESS] * wall / off if off else 0.0
             for j in range(n):
                 g[j] += slope * (p[across + j] + p[_BEND] * math.cos(angle) * p[along + j])
+        for plane in range(across, matrix if p[_FENCE] < math.inf else 0, n):
+            room = p[_FENCE] + _along(p, plane, x[i])
+            f += p[_PUSH] * room if room >= 0 else math.nan
+            for j in range(n):
+                g[j] += p[_PUSH] * p[plane + j]
         if p[_TERRACE] and f > 1e-5:
             f = math.exp(p[_TERRACE] * math.floor(math.log(f) / p[_TERRACE]))
         value[i] = p[_SCALE] * (np.float32(f) if p[_ROUNDED] else f)
@@ -85,6 +91,8 @@ class Terrain:
 
     creased: bool = False
     """Whether a sharp, winding crease runs through the optimum."""
+    fenced: bool = False
+    """Whether part of the box has no value."""
 
     def domain(self, dimension: int) -> Domain:
         """The same box in every dimension."""
@@ -127,11 +135,14 @@ class Terrain:
         header[_TERRACE] = has(0.05) * 10 ** uniform(-2, -0.3)
         header[_ROUNDED] = has(0.05)
         header[_WELLS] = np.where(has(0.3), np.floor(uniform(2, _MAX_WELLS + 1)), 1)
-        wavy = has(0.2 if self.creased else np.where(header[_WELLS] > 1, 0.5, 0.95))
+        wavy = has(0.2 if self.creased or self.fenced else np.where(header[_WELLS] > 1, 0.5, 0.95))
         header[_WAVES] = n * wavy * (1 + has(0.4))
         header[_CREASE] = self.creased * 10 ** uniform(0, 4)
         header[_BEND], header[_SHARPNESS] = uniform(0, 1), uniform(0.35, 1.1)
         crease = streams.standard_normal((2, n)) * np.array([[1.0], [0.3]]) / math.sqrt(n)
+        held = self.fenced & has(0.5)
+        header[_FENCE] = np.where(held, 0, 10 ** uniform(-2, 0.3) if self.fenced else np.inf)
+        header[_PUSH] = held * 10 ** uniform(-2, 0)
         parts = header.swapaxes(0, 1), optimum, crease, matrix, wells, waves
         parameters = np.hstack([part.reshape(rows, -1) for part in parts])
         return CompiledInstances(_evaluate, parameters, 0.0, optimum[:, 0])

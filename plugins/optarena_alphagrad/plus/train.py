@@ -72,7 +72,9 @@ def _play(case: Case, network: Singles, rng: np.random.Generator) -> tuple[Singl
             break
     for error in meter.errors.values():
         raise error
-    digits = -np.log10(np.maximum(np.array(best) - meter.optimum_value, _SOLVED))
+    # Before a first finite value there is no regret, and finding one counts as a gain.
+    regret = np.nan_to_num(np.array(best) - meter.optimum_value, nan=np.inf)
+    digits = -np.log10(regret.clip(_SOLVED, 1e300))
     entries = journal[1 : 1 + int(journal[0, 0])]
     decisions = outcomes(entries, digits, meter.evaluations, 1 + batch.gradient_cost)
     aocc = close_books(meter, batch.x0, np.zeros(_RUNS))["aocc"].mean()
@@ -100,7 +102,7 @@ def _suite_cases(job: Job) -> list[Case]:
 
 
 @train_command("alphagrad-plus")
-@click.option("--rounds", type=click.IntRange(1), default=100, help="Of play and learning.")
+@click.option("--rounds", type=click.IntRange(1), default=60, help="Of play and learning.")
 @click.option("--lr", type=click.FloatRange(0, 1, min_open=True), default=3e-3, help="Adam's step.")
 def train(job: Job, rounds: int, lr: float) -> None:
     """Train alphagrad-plus on generated functions, or on a suite's problems."""

@@ -124,8 +124,8 @@ def test_a_run_does_not_depend_on_its_batch(problem, cost):
         np.testing.assert_array_equal(together[column][[3, 1]], apart[column])
 
 
-def controls(name, labels, problems):
-    suite = YAML(typ="safe").load(SUITES / name)
+def controls(labels, problems):
+    suite = YAML(typ="safe").load(SUITES / "alphagrad-controls.yaml")
     entries = (e if isinstance(e, dict) else {"name": e} for e in suite["optimizers"])
     suite["optimizers"] = [e for e in entries if e.get("label", e["name"]) in labels]
     return optarena.run(suite | {"problems": problems(suite["problems"])}, jobs=0).runs
@@ -140,10 +140,9 @@ def controls(name, labels, problems):
         ("bukin6", 0.93, 1e4),
     ],
 )
-@pytest.mark.parametrize("runs", [100, pytest.param(1000, marks=pytest.mark.slow)])
-def test_it_finds_the_papers_optima_when_they_are_shifted(problem, success, calls, runs):
-    cell = [{"name": problem, "runs": runs}]
-    found = controls("alphagrad-controls.yaml", ["alphagrad-plus"], lambda _: cell)
+def test_it_finds_the_papers_optima_when_they_are_shifted(problem, success, calls):
+    cell = [{"name": problem, "runs": 1000 if problem == "bukin6" else 200}]  # its margin is thin
+    found = controls(["alphagrad-plus"], lambda _: cell)
     assert found.success.mean() >= success
     assert found.evaluations_to_success[found.success].mean() <= calls
 
@@ -155,8 +154,15 @@ def test_it_beats_its_untrained_prior_and_bfgs_with_restarts(dimension):
     def scalable(problems):
         return [p | {"dimension": dimension, "runs": 8} for p in problems[4:]]
 
-    runs = controls("alphagrad-controls.yaml", ["alphagrad-plus", *rivals], scalable)
+    runs = controls(["alphagrad-plus", *rivals], scalable)
     aocc = runs.pivot(index=["problem", "run"], columns="optimizer", values="aocc")
     for rival in rivals:
         assert aocc["alphagrad-plus"].mean() > aocc[rival].mean()
         assert wilcoxon(aocc["alphagrad-plus"], aocc[rival], alternative="greater").pvalue < 1e-3
+
+
+def test_it_follows_the_edge_of_where_there_are_values():
+    def f(x):
+        return bowl(x + np.array([2, 2, 0, -1])) - 2 if x.min() >= 0 else np.nan
+
+    assert optarena.minimize(f, [1.0, 2, 3, 4], budget=3000).fun < 1e-2
