@@ -22,7 +22,7 @@ problems:
   - beale
   - three-hump-camel
   - bukin6
-  # Scalable functions, to compare by AOCC.
+  # Scalable functions, to compare by AOCC. alphagrad-unseen.yaml has ones that are held out.
   - &scalable
     name: rastrigin
     dimension: [2, 5, 10]
