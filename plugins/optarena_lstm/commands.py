@@ -49,11 +49,11 @@ def train_paper(job: Job, problem: tuple[str, ...], dimension: int | None, **opt
 
 @train_command("lstm-l2o-plus")
 @click.option("--knob-steps", type=_COUNT, default=200, help="Updates of the control's knobs.")
-@click.option("--steps", type=_COUNT, default=400, help="Updates of the network, after those.")
+@click.option("--steps", type=_COUNT, default=500, help="Updates of the network, after those.")
 @click.option("--epoch", type=_COUNT, default=100, help="Steps between validations.")
 @click.option("--batch", type=click.IntRange(2, 2**14), default=256, help="Runs of a 2-D lesson.")
 @click.option("--hidden", type=click.IntRange(1, 1024), default=24, help="Units in the LSTM.")
-@click.option("--learning-rate", type=_RATE, default=3e-3, help="The network's, before its decay.")
+@click.option("--learning-rate", type=_RATE, default=1e-3, help="The network's, before its decay.")
 def train_plus(job: Job, **options: Any) -> None:
     """Train lstm-l2o-plus and its control, by default on generated functions."""
     cases = plan_cases(job.suite) if job.suite else []

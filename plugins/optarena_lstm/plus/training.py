@@ -111,12 +111,15 @@ def _explore(arrays: Arrays, meter: Meter, rng: np.random.Generator) -> tuple[ND
     return inputs[:longest], secrets[:longest], noise[:longest], merits[: longest + 1], counted
 
 
-def advantages(rewards: Floats, values: Floats, discount: float, trace: float) -> Floats:
-    """Generalized advantage estimation (Schulman et al., 2016), down the first axis."""
+def advantages(rewards: Floats, values: Floats, trace: float) -> Floats:
+    """Generalized advantage estimation (Schulman et al., 2016), down the first axis.
+
+    Nothing is discounted, since a probe pays off many steps later.
+    """
     found = rewards - values
-    found[:-1] += discount * values[1:]
+    found[:-1] += values[1:]
     for step in range(len(found) - 2, -1, -1):
-        found[step] += discount * trace * found[step + 1]
+        found[step] += trace * found[step + 1]
     return found
 
 
@@ -132,10 +135,10 @@ def _policy_loss(
     inputs, secrets, noise, mask = map(tensor, (*seen, counted))
     turns, hidden = policy(inputs)
     values = teacher.critic(torch.cat([inputs, hidden.detach(), secrets], dim=2))[..., 0] * mask
-    span = min(meter.case.dimension, 10) + 1
+    trace = 1 - 0.1 / (min(meter.case.dimension, 10) + 1)
     estimates = values.detach().cpu().numpy()
-    gains = tensor(advantages(np.diff(merits, axis=0), estimates, 1 - 0.1 / span, 1 - 0.5 / span))
-    loss = -gains.clamp(-3, 3) * (turns * noise).sum(dim=2) / _TURN_NOISE
+    gains = tensor(advantages(np.diff(merits, axis=0), estimates, trace))
+    loss = -gains * (turns * noise).sum(dim=2) / _TURN_NOISE
     loss = loss + (values - values.detach() - gains) ** 2
     loss = loss + 0.1 * (teacher.guess(hidden)[..., 0] - secrets[..., 0]) ** 2
     return torch.sum(loss * mask)
