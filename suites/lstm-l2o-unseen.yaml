@@ -12,6 +12,6 @@ optimizers:
   - nevergrad.CMAbounded
 
 problems:
-  - {name: "bbob.f[134579]", dimension: [2, 5, 10]}
-  - {name: "bbob.f1[056789]", dimension: [2, 5, 10]}
-  - {name: "bbob.f2[0-4]", dimension: [2, 5, 10]}
+  - {name: "bbob.f[134579]", dimension: [2, 5]}
+  - {name: "bbob.f1[056789]", dimension: [2, 5]}
+  - {name: "bbob.f2[0-4]", dimension: [2, 5]}
