@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from optarena.protocols import Floats
 from optarena.results import CellResults
+from optarena.results.summary import contenders
 
 MOST_DIGITS = 16
 
@@ -47,10 +48,11 @@ def share_within(costs: Floats, limits: Floats) -> Floats:
 
 
 def run_by_all(groups: Iterable[Sequence[CellResults]]) -> list[Sequence[CellResults]]:
-    """Of some problems' cells, those of the problems that every optimizer among them ran."""
+    """Of some problems' cells, the contenders' on the problems that all of them ran."""
     groups = list(groups)
-    optimizers = {cell.key[0] for cells in groups for cell in cells}
-    return [cells for cells in groups if len(cells) == len(optimizers)]
+    labels = contenders(cell.key[0] for cells in groups for cell in cells)
+    kept = ([cell for cell in cells if cell.key[0] in labels] for cells in groups)
+    return [cells for cells in kept if len(cells) == len(labels)]
 
 
 def long_frame(blocks: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from scipy.special import chdtrc, ndtr
 
 from optarena.analysis.significance import ALPHA
 from optarena.results import Results
+from optarena.results.summary import shared_ranks
 from optarena.stats import sign_test
 
 FEWEST_FUNCTIONS = 6
@@ -40,10 +41,8 @@ def friedman(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     row without two to compare.
     """
     columns = ["optimizers", "problems", "functions", "statistic", "p", "critical_difference"]
-    summary = results.summary().dropna(subset="rank")
-    table = summary.pivot(
-        index=["problem", "dimension"], columns="optimizer", values="rank"
-    ).dropna()
+    shared = shared_ranks(results.summary())
+    table = shared.pivot(index=["problem", "dimension"], columns="optimizer", values="rank")
     n, k = table.shape
     if n == 0 or k < 2:
         return pd.DataFrame(columns=columns)

@@ -85,6 +85,8 @@ def _echo_ranking(results: Results) -> None:
         for place, (name, rank, rate, _) in zip(places, ranking.to_numpy(), strict=True)
     ]
     _echo_table(["#", "optimizer", "mean rank", "mean success"], rows, left=2)
+    if results.unranked:
+        click.echo(f"Ran too few of the problems to be ranked: {', '.join(results.unranked)}\n")
 
 
 def _echo_causes(results: Results) -> None:

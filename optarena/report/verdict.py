@@ -92,6 +92,8 @@ def _basis(results: Results) -> Iterator[str]:
 
 
 def _caveats(results: Results) -> Iterator[str]:
+    if results.unranked:
+        yield f"{listed(results.unranked)} ran too few of the problems to be ranked with the rest."
     if results.failures:
         yield f"An error or timeout ended {counted(results.failures, 'run')}, counted as failed."
 

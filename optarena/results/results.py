@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from optarena.errors import InputError, suggestion
 from optarena.results.cell import CellResults
-from optarena.results.summary import rank_optimizers, summarize
+from optarena.results.summary import contenders, rank_optimizers, summarize
 from optarena.store.table import KEY, RUN_FIELDS
 
 
@@ -148,6 +148,13 @@ class Results:
     def ranking(self) -> pd.DataFrame:
         """The optimizers by mean rank, over the problems that all of them ran."""
         return rank_optimizers(self._summary)
+
+    @property
+    def unranked(self) -> list[str]:
+        """The optimizers that `ranking` leaves out, as they ran under half as many problems."""
+        labels = [cell.key[0] for cells in self.problems.values() for cell in cells]
+        narrow = set(labels) - contenders(labels)
+        return [label for label in self.optimizers if label in narrow]
 
     def __repr__(self) -> str:
         size = f"{self._table.num_rows:,} runs in {len(self.cells)} cells"

@@ -1,6 +1,7 @@
 """The summary of each cell, and the ranking of optimizers across problems."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,13 +68,36 @@ def summarize(cells: Sequence[CellResults]) -> pd.DataFrame:
     return frame
 
 
-def rank_optimizers(summary: pd.DataFrame) -> pd.DataFrame:
-    """Mean rank and success rate, best first, over the problems that all the optimizers ran."""
+def contenders(labels: Iterable[str]) -> set[str]:
+    """The optimizers to compare across problems, given the label of each cell that ran.
+
+    One that ran under half as many problems as another would shrink the comparison to its own few.
+    It is left out, unless that leaves nothing to compare.
+    """
+    counts = Counter(labels)
+    most = max(counts.values(), default=0)
+    wide = {label for label, count in counts.items() if 2 * count >= most}
+    return wide if len(wide) > 1 else set(counts)
+
+
+def shared_ranks(summary: pd.DataFrame) -> pd.DataFrame:
+    """The contenders' rows on the problems that all of them ran, ranked among themselves."""
     ran = summary.dropna(subset="rank")
-    entrants = ran.groupby(["problem", "dimension"])["optimizer"].transform("size")
-    shared = ran[entrants == ran["optimizer"].nunique()]
-    ranking = shared.groupby("optimizer", sort=False).agg(
-        mean_rank=("rank", "mean"), success_rate=("success_rate", "mean"), problems=("rank", "size")
+    ran = ran[ran["optimizer"].isin(contenders(ran["optimizer"]))]
+    ranks = ran.groupby(["problem", "dimension"])["rank"]
+    return ran.assign(rank=ranks.rank())[ranks.transform("size") == ran["optimizer"].nunique()]
+
+
+def rank_optimizers(summary: pd.DataFrame) -> pd.DataFrame:
+    """The means of `shared_ranks`, best first."""
+    ranking = (
+        shared_ranks(summary)
+        .groupby("optimizer", sort=False)
+        .agg(
+            mean_rank=("rank", "mean"),
+            success_rate=("success_rate", "mean"),
+            problems=("rank", "size"),
+        )
     )
     order = ["mean_rank", "success_rate", "optimizer"]
     return ranking.reset_index().sort_values(

@@ -44,6 +44,10 @@ SUITES = {
         "optimizers": [{"name": "bfgs", "only": "beale"}, {"name": "adam", "only": "sphere"}],
         "problems": ["beale", "sphere"],
     },
+    "one narrow": {
+        "optimizers": ["adam", {"name": "bfgs", "only": "beale"}, "bb2"],
+        "problems": ["beale", "sphere", "zakharov"],
+    },
     "nothing ran": {"optimizers": [picky], "problems": "beale"},
     "crowd": {
         "optimizers": [{"name": "adam", "grid": {"lr": [n / 100 for n in range(1, 46)]}}],

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 import optarena
+from optarena import analysis
 from optarena.cli.main import main
 from optarena.report import Report, write_report
 from optarena.report.notes import notes
@@ -26,12 +27,25 @@ from optarena.results import Results
         ("awkward", "tie for first place", "No run succeeded"),
         ("all failed", "Every run failed", "causes"),
         ("nothing shared", "There is no overall ranking", "problem by problem"),
+        ("one narrow", "bb2", "bfgs ran too few of the problems"),
         ("nothing ran", "There are no runs to compare", ""),
     ],
 )
 def test_the_verdict(sample, name, headline, sentence):
     verdict = Report(sample(name)).verdict
     assert headline in verdict.headline and sentence in " ".join(verdict.sentences)
+
+
+def test_an_optimizer_on_few_problems_changes_no_overall_figure(sample):
+    results = sample("one narrow")
+    without = results.select(optimizers=["adam", "bb2"])
+    assert results.unranked == ["bfgs"]
+    assert results.ranking().iloc[:, [0, 1, 3]].to_numpy().tolist() == [
+        ["bb2", 1, 3],
+        ["adam", 2, 3],
+    ]
+    for name in ("mean_ranks", "runtime_ecdf", "success_curve", "data_profile"):
+        assert getattr(analysis, name)(results).equals(getattr(analysis, name)(without))
 
 
 def two_sided(runs):
