@@ -1,5 +1,5 @@
 # The experiment of "Learning to [locally] optimize a black box". See docs/lstm.md.
-# The two Bayesian optimizers need the extra `bayes` and take days of processor time.
+# The two Bayesian optimizers need the extra `bayes`, and are nearly all of the cost: many hours.
 # lstm-l2o-quick.yaml leaves them out.
 name: lstm-l2o-paper
 seed: 0
