@@ -12,11 +12,13 @@ from typing import Any
 import numba
 from numba import types
 from numba.experimental import structref
-from numba.extending import intrinsic
+from numba.extending import NativeValue, box, intrinsic, typeof_impl, unbox
 
 from optarena.compiled import Slots, Step, jit
 from optarena.harness.books import Books, Workspace
 from optarena.protocols import Floats, Ints, Kernel
+
+_POINTER = types.MemInfoPointer(types.voidptr)
 
 
 @structref.register
@@ -24,15 +26,32 @@ class _BoxType(types.StructRef):
     pass
 
 
-class Box(structref.StructRefProxy):
-    """Holds `contents`, which only compiled code can read."""
+class Box(tuple[Any]):
+    """Holds `contents`, which only compiled code can read. Its one item is numba's pointer.
+
+    numba's own proxy finds that pointer by name, which is a tenth of the cost of `Run.evaluate`.
+    """
 
     contents: Any
+    kind: Any
     owner: Any
     """Keeps the arrays alive."""
 
 
-structref.define_proxy(Box, _BoxType, ["contents"])
+structref.define_constructor(Box, _BoxType, ["contents"])
+typeof_impl.register(Box)(lambda value, context: value.kind)
+
+
+@box(_BoxType)  # type: ignore[untyped-decorator]
+def _to_python(kind: Any, value: Any, c: Any) -> Any:
+    return c.box(_POINTER, c.context.make_helper(c.builder, kind, value).meminfo)
+
+
+@unbox(_BoxType)  # type: ignore[untyped-decorator]
+def _from_python(kind: Any, value: Any, c: Any) -> NativeValue:
+    native = c.context.make_helper(c.builder, kind)
+    native.meminfo = c.unbox(_POINTER, c.pyapi.tuple_getitem(value, 0)).value
+    return NativeValue(native._getvalue())
 
 
 @intrinsic
@@ -58,7 +77,7 @@ def _entry(function: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]
     return function.compile(argument_types)  # type: ignore[no-any-return]
 
 
-_boxers: dict[str, Callable[[Any], Box]] = {}
+_boxers: dict[str, tuple[Callable[[Any], Any], Any]] = {}
 
 
 def _box(name: str, contents: Any, kind: Any = None) -> Box:
@@ -66,13 +85,15 @@ def _box(name: str, contents: Any, kind: Any = None) -> Box:
     if name not in _boxers:
 
         def new_box(contents: Any) -> Box:
-            return Box(_borrow(contents))  # type: ignore[call-arg,no-untyped-call]
+            return Box(_borrow(contents))  # type: ignore[call-arg]
 
         # A cache file for each: processes that add two signatures to one file can swap them.
         new_box.__qualname__ = f"box_{name}"
-        _boxers[name] = _entry(jit(new_box), (kind or numba.typeof(contents),))
-    boxed = _boxers[name](contents)
-    boxed.owner = contents
+        kind = kind or numba.typeof(contents)
+        _boxers[name] = _entry(jit(new_box), (kind,)), _BoxType([("contents", kind)])  # type: ignore[no-untyped-call]
+    pointer_to, kind = _boxers[name]
+    boxed = Box([pointer_to(contents)])
+    boxed.kind, boxed.owner = kind, contents
     return boxed
 
 

@@ -25,7 +25,7 @@ from optarena.protocols import CompiledInstances, Floats, Ints, Mask
 
 _CACHED_NUMBERS = 3200
 """Coordinates in a round of a compiled objective: few enough to stay in the processor's cache."""
-_PYTHON_NUMBERS = 2**16
+_PYTHON_NUMBERS = 2**14
 _MATRIX_NUMBERS = 2**22
 _NO_GRADIENTS = np.zeros((0, 0))
 

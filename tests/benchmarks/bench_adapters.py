@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 
 import ioh
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import optimize
 from timing import Ratio, least_seconds, wall_seconds
 
 import optarena
+from optarena.executors.local import dismiss_idle_workers
 from optarena_scipy.local import METHODS
 
 DIMENSION = 10
@@ -108,6 +110,69 @@ def scipy_ratio(name, seed, jac_true=False):
     )
 
 
+def nlopt_loop(x0, budget):
+    import nlopt
+
+    solver = nlopt.opt(nlopt.LN_BOBYQA, DIMENSION)
+    solver.set_lower_bounds(LOWER)
+    solver.set_upper_bounds(UPPER)
+    solver.set_initial_step(2.0)
+    solver.set_maxeval(budget)
+    solver.set_min_objective(lambda x, _: optimize.rosen(x))
+    with suppress(nlopt.RoundoffLimited):
+        solver.optimize(x0)
+    return solver.get_numevals()
+
+
+def modcma_loop(x0, budget):
+    from modcma import c_maes
+
+    box = {"lb": LOWER, "ub": UPPER, "bound_correction": "RESAMPLE"}
+    settings = c_maes.settings_from_dict(DIMENSION, x0=x0, budget=budget, active=True, **box)
+    strategy = c_maes.ModularCMAES(settings)
+    strategy.run(optimize.rosen)
+    return strategy.p.stats.evaluations
+
+
+def optuna_loop(x0, budget):
+    import optuna
+
+    def objective(trial):
+        return optimize.rosen([trial.suggest_float(f"x{j}", -5, 5) for j in range(DIMENSION)])
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0)).optimize(objective, budget)
+    return budget
+
+
+def torch_loop(x0, budget):
+    import torch
+
+    x = torch.tensor(x0, requires_grad=True)
+    adam = torch.optim.Adam([x])
+    for _ in range(budget):
+        x.grad = torch.from_numpy(together(x.detach().numpy())[1])
+        adam.step()
+    return budget
+
+
+OTHERS = {  # the loop, its runs and their budget
+    "nlopt.LN_BOBYQA": (nlopt_loop, 15, 500),
+    "modcma": (modcma_loop, 15, 1000),
+    "optuna.TPESampler": (optuna_loop, 2, 50),
+    "torch.Adam": (torch_loop, 15, 300),
+}
+
+
+def other_ratio(name, seed):
+    loop, runs, budget = OTHERS[name]
+    suite = {"seed": seed, "runs": runs, "budget": budget, "problems": [ROSENBROCK]}
+    suite["optimizers"] = [name]
+    return beside(
+        name, suite, lambda runs: sum(loop(x0.copy(), budget) for x0 in runs.x0), "own loop", None
+    )
+
+
 def random_search_ratio(dimension, seed, budget=2000):
     """The peer makes the instances and calls each once, on points drawn beforehand."""
     points = np.random.default_rng(seed).uniform(-5, 5, (budget, dimension))
@@ -122,8 +187,8 @@ def random_search_ratio(dimension, seed, budget=2000):
     return beside(f"random-search on BBOB, D={dimension}", suite, bare, "batched ioh", 1.3, 3)
 
 
-def two_workers_ratio(seed, runs=12):
-    """Elapsed time, with the workers' start and imports included."""
+def two_workers_ratios(seed, runs=12):
+    """Elapsed time: with the workers' start and imports, and again with the same workers."""
     names = ["nevergrad.CMAbounded", "nevergrad.BOBYQA", "nevergrad.DE", "scipy.COBYQA"]
     suite = {
         "seed": seed,
@@ -132,8 +197,15 @@ def two_workers_ratio(seed, runs=12):
         "optimizers": ["random-search", "scipy.Nelder-Mead", "scipy.BFGS", *names],
         "problems": [{"name": f"bbob.f{number}", "dimension": 5} for number in (8, 15)],
     }
-    one, two = (wall_seconds(lambda n=n: optarena.run(suite, jobs=n), 1, False) for n in (1, 2))
-    return Ratio("slow and quick optimizers, two workers", two, one, "one worker", limit=1 / 1.8)
+    optarena.run(suite | {"runs": 1}, jobs=0)
+
+    def calls(jobs):
+        dismiss_idle_workers()
+        return [wall_seconds(lambda: optarena.run(suite, jobs=jobs), 1, False) for _ in range(2)]
+
+    for when, two, one in zip(("new", "warm"), calls(2), calls(1), strict=True):
+        case = f"slow and quick optimizers, two {when} workers"
+        yield Ratio(case, two, one, "one worker", limit=1 / 1.8)
 
 
 def measure(seed: int) -> Iterator[Ratio]:
@@ -143,6 +215,8 @@ def measure(seed: int) -> Iterator[Ratio]:
         yield scipy_ratio(name, seed)
     for name in ("BFGS", "L-BFGS-B", "SLSQP"):
         yield scipy_ratio(name, seed, jac_true=True)
+    for name in OTHERS:
+        yield other_ratio(name, seed)
     for dimension in (2, 10):
         yield random_search_ratio(dimension, seed)
-    yield two_workers_ratio(seed)
+    yield from two_workers_ratios(seed)

@@ -1,4 +1,4 @@
-"""How time and memory grow with the runs, the dimension and the workers."""
+"""How time and memory grow with the runs and the dimension."""
 
 import time
 from collections.abc import Iterator
@@ -81,27 +81,6 @@ def small_calls(seed):
     yield Ratio("the same with workers, again", again, first, "the first call", limit=1 / 20)
 
 
-def two_workers(seed):
-    suite = {
-        "seed": seed,
-        "runs": 24,
-        "budget": 1_000,
-        "optimizers": [
-            "adam",
-            "bfgs",
-            "random-search",
-            "scipy.Nelder-Mead",
-            "nevergrad.OnePlusOne",
-        ],
-        "problems": [{"name": "rosenbrock", "dimension": 5}, "ackley"],
-    }
-    seconds = []
-    for jobs in (2, 1):
-        optarena.run(suite | WARM_UP, jobs=jobs)
-        seconds.append(wall_seconds(partial(optarena.run, suite, jobs=jobs), 1, warm=False))
-    yield Ratio("slow and quick optimizers, two workers", *seconds, "one worker", limit=1 / 1.8)
-
-
 def measure(seed: int) -> Iterator[Ratio]:
-    for part in (small_calls, many_runs, many_dimensions, two_workers):
+    for part in (small_calls, many_runs, many_dimensions):
         yield from part(seed)

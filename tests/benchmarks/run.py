@@ -47,7 +47,8 @@ def row(ratio: Ratio) -> str:
     if ratio.limit is not None:
         goal = share(ratio.limit) + ("" if value <= ratio.limit else " **missed**")
     costs = amount(ratio.ours, ratio.unit), ratio.peer_name, amount(ratio.peer, ratio.unit)
-    return f"| {' | '.join([ratio.case, *costs, share(value), goal])} |"
+    case = ratio.case.replace(" 1 runs", " 1 run")
+    return f"| {' | '.join([case, *costs, share(value), goal])} |"
 
 
 def main() -> int:

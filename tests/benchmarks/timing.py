@@ -1,5 +1,6 @@
 """What every benchmark shares. Import it as `from timing import ...`."""
 
+import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ def least_seconds(
         work()
     costs = []
     for _ in range(repeats):
+        gc.collect()  # or a full collection, of a tenth of a second, falls on either side by chance
         start = clock()
         work()
         costs.append(clock() - start)
