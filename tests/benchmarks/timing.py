@@ -31,9 +31,9 @@ def least_seconds(
     """The least time over some repeats, after a call that compiles and imports."""
     if warm:
         work()
+    gc.collect()  # or a full collection, of a tenth of a second, falls on either side by chance
     costs = []
     for _ in range(repeats):
-        gc.collect()  # or a full collection, of a tenth of a second, falls on either side by chance
         start = clock()
         work()
         costs.append(clock() - start)
