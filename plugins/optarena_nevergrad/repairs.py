@@ -52,7 +52,7 @@ def _silent(*_: Any) -> None:
 
 
 def metamodel_cast(undo: ExitStack) -> None:
-    """`metamodel` casts a one-element array to float, which NumPy 2.4 rejects (issue 1612)."""
+    """`metamodel` casts a one-element array to float, which NumPy 2.4 rejects (nevergrad#1612)."""
     _patch(undo, metamodel, "float", lambda value: float(np.asarray(value).item()))
 
 
@@ -138,7 +138,7 @@ def seeded_poly_ln(undo: ExitStack) -> None:
 
 
 def seeded_cma_fmin(undo: ExitStack) -> None:
-    """`cma.fmin` reseeds NumPy from the clock unless its seed is NaN (issue 1572)."""
+    """`cma.fmin` reseeds NumPy from the clock unless its seed is NaN (nevergrad#1572)."""
 
     def prepare(method: str) -> None:
         if method == "CmaFmin2":
