@@ -96,7 +96,7 @@ def assert_it_beats_the_controls(runs):
 
 def test_with_gradients():
     suite = {
-        "runs": 15,
+        "runs": 1000,
         "budget": "1000*D",
         "success": {"regret": 1e-8},
         "stop_at_success": True,
