@@ -149,5 +149,5 @@ class Entries:
         return vars(self)[name]  # type: ignore[no-any-return]
 
     def __getattr__(self, name: str) -> Any:
-        getattr(self._module, name)
+        getattr(self._module, name)  # an unknown name fails here, not at its first call
         return lambda *arguments: self.entry(name, *arguments)(*arguments)
