@@ -26,15 +26,20 @@ def convergence(results: Results) -> pd.DataFrame:
     """The quartiles over runs of the best regret so far, and of its digits, at each checkpoint.
 
     Where no optimum is known, `low`, `median` and `high` are of the value and digits are empty.
+    `gap` is always the value less the reference, which is the optimum or the best value found.
     """
     columns = [*KEY, "evaluations", "low", "median", "high", "digits_low", "digits", "digits_high"]
+    columns += ["gap_low", "gap", "gap_high"]
     blocks = []
     for cell in (cell for cells in results.problems.values() for cell in cells):
-        ordered = np.sort(cell.curve, axis=0)
-        digits = quartiles(to_digits(ordered[::-1]))
-        if not cell.case["known_value"]:
-            digits[:] = np.nan
-        values = [*cell.key, cell.checkpoints, *quartiles(ordered), *digits]
+        curve = cell.curve
+        ordered = np.sort(curve - np.nan_to_num(cell.reference)[:, None], axis=0)
+        scores = gaps = quartiles(ordered)
+        if cell.scoring.optimum_known:
+            digits = quartiles(to_digits(ordered[::-1], cell.scoring.score_error))
+        else:
+            scores, digits = quartiles(np.sort(curve, axis=0)), np.full_like(gaps, np.nan)
+        values = [*cell.key, cell.checkpoints, *scores, *digits, *gaps]
         blocks.append(dict(zip(columns, values, strict=True)))
     return long_frame(blocks, columns)
 
@@ -60,13 +65,18 @@ def runtime_ecdf(results: Results) -> pd.DataFrame:
     """For each dimension, the share of (run, target) pairs hit against evaluations / D.
 
     It covers COCO's 51 targets, without simulated restarts, on the problems of that dimension that
-    have a known optimum and that all its optimizers ran. Problems weigh the same.
+    have a known optimum and that all its optimizers ran. Problems weigh the same. Targets finer
+    than `stop_at_success` allows, or than the error of a noisy score, are left out.
     """
-    known = [cells for cells in results.problems.values() if cells[0].case["known_value"]]
+
+    def hits(cell: CellResults) -> Floats:
+        return cell.hits[:, cell.scoring.usable_targets]
+
+    known = [cells for cells in results.problems.values() if cells[0].scoring.usable_targets.any()]
     blocks = [
         block | {"dimension": dimension}
         for dimension in sorted({cells[0].key[2] for cells in known})
-        for block in _shares((c for c in known if c[0].key[2] == dimension), lambda c: c.hits)
+        for block in _shares((c for c in known if c[0].key[2] == dimension), hits)
     ]
     return long_frame(blocks, ["optimizer", "dimension", *_SHARE])
 
@@ -77,5 +87,5 @@ def success_curve(results: Results) -> pd.DataFrame:
     It covers the problems that have such a rule and that all the optimizers ran.
     """
     judged = (cells for cells in run_by_all(results.problems.values()) if cells[0].judged)
-    blocks = _shares(judged, lambda cell: np.nan_to_num(cell["evaluations_to_success"], nan=np.inf))
+    blocks = _shares(judged, lambda cell: cell.evaluations_to_success)
     return long_frame(list(blocks), ["optimizer", *_SHARE])

@@ -15,9 +15,9 @@ from optarena.results.summary import contenders
 MOST_DIGITS = 16
 
 
-def to_digits(regrets: ArrayLike) -> Floats:
-    """-log10 of the regret, capped at 16."""
-    digits: Floats = -np.log10(np.maximum(regrets, 10.0**-MOST_DIGITS))
+def to_digits(regrets: ArrayLike, score_error: float) -> Floats:
+    """-log10 of the regret, capped at 16 and at what the error of a score leaves certain."""
+    digits: Floats = -np.log10(np.maximum(regrets, max(score_error, 10.0**-MOST_DIGITS)))
     return digits
 
 

@@ -13,14 +13,14 @@ def budget_use(results: Results) -> pd.DataFrame:
     """What bears on fairness in each cell.
 
     `gradient_share` is the share of runs that asked for a gradient. `unused_share` is the share of
-    the budget left by runs that gave up of their own accord without succeeding. `distinct_runs`
-    does not count a run that repeats another exactly.
+    the budget left by runs that gave up of their own accord without succeeding, or without
+    reaching the best value found. `distinct_runs` does not count a run that repeats another.
     """
 
     def measure(cell: CellResults) -> tuple[int, int, float, float]:
-        gave_up = (cell.status == "completed") & (cell["success"] != 1)
+        gave_up = (cell.status == "completed") & np.isinf(cell.costs) & ~cell.stopped
         left = np.where(gave_up, 1 - cell["evaluations"] / cell.case["budget"], 0)
-        return len(cell), len(np.unique(cell.originals)), cell["used_gradient"].mean(), left.mean()
+        return len(cell), cell.distinct_runs, cell["used_gradient"].mean(), left.mean()
 
     return per_cell(results, ["runs", "distinct_runs", "gradient_share", "unused_share"], measure)
 

@@ -1,5 +1,6 @@
 """Measures with one value for each optimizer on each problem."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from optarena.analysis.arrays import quartiles, to_digits
 from optarena.errors import InputError
 from optarena.plan import TARGETS
 from optarena.results import CellResults, Results
+from optarena.results.summary import REACH_COLUMNS
 from optarena.store.table import KEY
 
 
@@ -29,13 +31,19 @@ def _judged(cell: CellResults) -> bool:
 
 
 def _has_regret(cell: CellResults) -> bool:
-    return bool(cell.case["known_value"])
+    return cell.scoring.optimum_known
 
 
 def success_rates(results: Results) -> pd.DataFrame:
     """The share of runs that succeeded, with its Wilson 95% interval."""
     summary = results.summary().dropna(subset="success_rate").reset_index(drop=True)
     return summary[[*KEY, "runs", "success_rate", "success_low", "success_high"]]
+
+
+def reach_rates(results: Results) -> pd.DataFrame:
+    """With no optimum known, the share of runs that reached the best value found, and how soon."""
+    summary = results.summary().dropna(subset="reach_rate").reset_index(drop=True)
+    return summary[[*KEY, "runs", *REACH_COLUMNS]]
 
 
 def steps(results: Results, evaluations_per_step: int = 50) -> pd.DataFrame:
@@ -50,10 +58,11 @@ def steps(results: Results, evaluations_per_step: int = 50) -> pd.DataFrame:
 
 def digits(results: Results) -> pd.DataFrame:
     """The quartiles of -log10(regret), capped at 16, at the answers that runs ended with."""
-    columns = ["digits_low", "digits", "digits_high"]
-    return per_cell(
-        results, columns, lambda cell: list(quartiles(np.sort(to_digits(cell.scores)))), _has_regret
-    )
+
+    def measure(cell: CellResults) -> list[float]:
+        return list(quartiles(np.sort(to_digits(cell.gaps, cell.scoring.score_error))))
+
+    return per_cell(results, ["digits_low", "digits", "digits_high"], measure, _has_regret)
 
 
 def _target_index(target: float) -> int:
@@ -62,17 +71,38 @@ def _target_index(target: float) -> int:
     return int(matches.argmax())
 
 
+def _warn_of_unusable(results: Results, index: int) -> None:
+    names = [
+        f"{problem} {dimension}-D"
+        for (problem, dimension), cells in results.problems.items()
+        if cells[0].scoring.optimum_known and not cells[0].scoring.usable_targets[index]
+    ]
+    if names:
+        warnings.warn(
+            f"the target {TARGETS[index]:.3g} is finer than stop_at_success or the error of a "
+            f"noisy score allows on {', '.join(names)}; these are left out, so use a coarser target",
+            stacklevel=3,
+        )
+
+
 def ert(results: Results, target: float | None = None) -> pd.DataFrame:
-    """Expected running time to a regret target, or by default to success by the suite's rule."""
+    """Expected running time to a regret target, or by default to success by the suite's rule.
+
+    A problem whose runs cannot show a target so fine is left out, with a warning.
+    """
     index = None if target is None else _target_index(target)
+    if index is not None:
+        _warn_of_unusable(results, index)
 
     def measure(cell: CellResults) -> tuple[int, int, float]:
-        times = cell["evaluations_to_success"] if index is None else cell.hits[:, index]
+        times = cell.evaluations_to_success if index is None else cell.hits[:, index]
         hit = np.isfinite(times)
         total = np.where(hit, times, cell.spent).sum()
         return len(cell), int(hit.sum()), total / hit.sum() if hit.any() else np.inf
 
-    defined = _judged if index is None else _has_regret
+    def defined(cell: CellResults) -> bool:
+        return cell.judged if index is None else bool(cell.scoring.usable_targets[index])
+
     return per_cell(results, ["runs", "hits", "ert"], measure, defined)
 
 

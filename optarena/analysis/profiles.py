@@ -14,40 +14,58 @@ from optarena.results import CellResults, Results
 from optarena.store.table import KEY
 
 
-def _times(cells: Sequence[CellResults], runs: Ints, tau: float) -> Floats:
-    """The evaluations that each optimizer took to solve each of these runs of one problem."""
-    rows = [np.searchsorted(cell["run"], runs) for cell in cells]
-    start, worst_first, lowest = np.full((3, len(runs)), np.nan)
+def _start_and_lowest(cells: Sequence[CellResults], rows: list[Ints]) -> tuple[Floats, Floats]:
+    """f0 and f_L of some runs of one problem, given the rows that hold them in each cell."""
+    start, worst_first, lowest = np.full((3, len(rows[0])), np.nan)
     for cell, at in zip(cells, rows, strict=True):
         curve = cell["curve"][at]
         start = np.fmin(start, cell["start_value"][at])
-        first = curve[np.arange(len(runs)), np.isnan(curve).argmin(axis=1)]
+        first = curve[np.arange(len(at)), np.isnan(curve).argmin(axis=1)]
         worst_first = np.fmax(worst_first, first)
-        lowest = np.fmin(lowest, np.where(cell.void[at], np.nan, np.fmin.reduce(curve, axis=1)))
-    start = np.fmax(np.where(np.isfinite(start), start, worst_first), lowest)
-    goal = (lowest + tau * (start - lowest))[:, None]
+        if cell.scoring.noise_dominates:
+            held = cell.reference[at]
+        elif cell.scoring.noisy:
+            held = np.fmax(curve[:, -1], cell["best_value"][at])
+        else:
+            held = curve[:, -1]
+        lowest = np.fmin(lowest, np.where(cell.void[at], np.nan, held))
+    return np.fmax(np.where(np.isfinite(start), start, worst_first), lowest), lowest
+
+
+def _times(cells: Sequence[CellResults], runs: Ints, tau: float) -> tuple[Ints, Floats]:
+    """Those of one problem's runs that count, and what each optimizer took to solve them."""
+    rows = [np.searchsorted(cell["run"], runs) for cell in cells]
+    start, lowest = _start_and_lowest(cells, rows)
+    allowance = tau * (start - lowest)
+    goal = lowest + allowance
+    for cell, at in zip(cells, rows, strict=True):
+        # A run that was stopped at success had no chance to go lower.
+        goal = np.where(cell.stopped[at], np.fmax(goal, cell["best_value"][at]), goal)
     times = np.empty((len(cells), len(runs)))
     for row, cell, at in zip(times, cells, rows, strict=True):
-        counts = np.minimum(cell.checkpoints, cell["evaluations"][at, None])
-        by_curve = np.where(cell["curve"][at] <= goal, counts, np.inf).min(axis=1)
-        by_hits = np.where(cell["hit_values"][at] <= goal, cell.hits[at], np.inf).min(axis=1)
-        row[:] = np.where(cell.void[at], np.inf, np.minimum(by_curve, by_hits))
-    return times
+        goals = np.full(len(cell), np.nan)
+        goals[at] = goal
+        row[:] = cell.evaluations_to_hold(goals)[at]
+    too_fine = allowance < cells[0].scoring.score_error
+    return runs[~too_fine], times[:, ~too_fine]
 
 
 def _solved(results: Results, tau: float) -> Iterator[tuple[Sequence[CellResults], Ints, Floats]]:
     if not 0 <= tau < 1:
         raise InputError(f"tau is {tau}; use a value from 0 up to 1, such as 1e-3")
     for cells in run_by_all(results.problems.values()):
-        if len(runs := reduce(np.intersect1d, (cell["run"] for cell in cells))):
-            yield cells, runs, _times(cells, runs, tau)
+        runs, times = _times(cells, reduce(np.intersect1d, (cell["run"] for cell in cells)), tau)
+        if len(runs):
+            yield cells, runs, times
 
 
 def solve_times(results: Results, tau: float = 1e-3) -> pd.DataFrame:
-    """The first recorded count at which each run had f <= f_L + tau (f0 - f_L), or infinity.
+    """The recorded count from which each run kept f <= f_L + tau (f0 - f_L), or infinity.
 
-    f_L is the least value that any optimizer found in that run. Where none evaluated the start
-    point, f0 is the worst of their first values. Only what all the optimizers ran is included.
+    f_L is the least value that any optimizer kept to the end of that run. Where none evaluated the
+    start point, f0 is the worst of their first values. Only what all the optimizers ran is
+    included. Where scores are noisy, f_L is the problem's reference, and a goal within their error
+    of it is left out.
     """
     columns = [*KEY, "run", "evaluations"]
     blocks = [

@@ -30,7 +30,7 @@ def _range_quantile(count: int, level: float) -> float:
 
 
 def _function(case: Mapping[str, Any]) -> str:
-    return f"{case['name']} {case['options']}" if case["plugin"] else str(case["label"])
+    return str(case.get("function", case["name"]))
 
 
 def friedman(results: Results, alpha: float = ALPHA) -> pd.DataFrame:

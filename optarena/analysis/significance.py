@@ -20,29 +20,26 @@ _COLUMNS = ["optimizer", "rival", "problem", "dimension", "pairs", "measure", "p
 
 @dataclass(frozen=True)
 class _Side:
-    """What the tests need of one cell. Lower is better in each of `costs`."""
+    """What the tests need of one cell. Lower is better in `evaluations` and in `scores`."""
 
     cell: CellResults
     runs: Ints
     distinct: bool
     won: Mask
-    costs: dict[str, Floats]
+    evaluations: Floats
+    scores: Floats
 
 
 def _side(cell: CellResults) -> _Side:
-    costs = {"evaluations": np.log(np.fmax(cell["evaluations_to_success"], 1))}
-    won = cell["success"] == 1
-    costs["evaluations"][~won] = np.inf
-    scores = cell.levels
-    if cell.case["stop_at_success"]:
-        # A run that was stopped had no chance to go lower, so all such runs tie.
-        scores = np.where(won, -np.inf, scores)
-    if cell.case["known_value"]:
-        costs["regret"] = np.log(np.maximum(scores, cell.precision))
+    won = np.isfinite(cell.costs)
+    # A run that was stopped had no chance to go lower, so all such runs tie.
+    stopped = won & cell.stopped
+    if cell.scoring.noise_dominates:
+        scores = np.where(stopped, -np.inf, cell.levels)
     else:
-        costs["value"] = scores
-    distinct = len(np.unique(cell.originals)) == len(cell)
-    return _Side(cell, cell["run"], distinct, won, costs)
+        scores = np.log(np.where(stopped, 1, cell.levels))
+    evaluations = np.log(np.maximum(cell.costs, 1))
+    return _Side(cell, cell["run"], cell.distinct_runs == len(cell), won, evaluations, scores)
 
 
 def _independent_pairs(a: _Side, b: _Side) -> tuple[Ints | slice, Ints | slice]:
@@ -69,12 +66,17 @@ def _tests(a: _Side, b: _Side) -> Iterator[tuple[int, str, float, int]]:
     in_a, in_b = _independent_pairs(a, b)
     won_a, won_b = a.won[in_a], b.won[in_b]
     wins = int(won_a.sum()), int(won_b.sum())
+    scoring = a.cell.scoring
     if (won_a != won_b).any():
-        yield len(won_a), "success", float(mcnemar(won_a, won_b)), int(np.sign(wins[0] - wins[1]))
+        favours = int(np.sign(wins[0] - wins[1]))
+        yield len(won_a), scoring.basis, float(mcnemar(won_a, won_b)), favours
     # A low value is no sign of coming close where success is a matter of distance.
-    by_distance = a.cell.case["success"]["measure"] == "distance" and any(wins)
-    measure = "evaluations" if by_distance or 2 * min(wins) > len(won_a) else list(a.costs)[-1]
-    x, y = a.costs[measure][in_a], b.costs[measure][in_b]
+    by_distance = scoring.basis == "success" and a.cell.case["success"]["measure"] == "distance"
+    if (by_distance and any(wins)) or 2 * min(wins) > len(won_a):
+        measure, x, y = "evaluations", a.evaluations[in_a], b.evaluations[in_b]
+    else:
+        measure = "regret" if scoring.optimum_known else "value"
+        x, y = a.scores[in_a], b.scores[in_b]
     yield len(won_a), measure, wilcoxon(x, y), _lean(x, y)
 
 
@@ -98,11 +100,13 @@ def _adjusted(p: Floats, pair: Ints, problem: Ints) -> Floats:
 def paired_tests(results: Results) -> pd.DataFrame:
     """Tests of each pair of optimizers on each problem that both ran.
 
-    `success` is McNemar's exact test, made where some run splits the two. Wilcoxon's signed-rank
-    test is of the log `evaluations` to success where both succeed in most runs or success is by
-    distance, and otherwise of the log `regret` or the `value`, rounded as for ranking. `favours` is
-    1 for `optimizer` and -1 for `rival`. `pairs` leaves out runs that repeat an earlier one exactly
-    for both. `p_least` is what `p_adjusted` would be if one side had won every pair everywhere.
+    `success` is McNemar's exact test, made where some run splits the two. With no known optimum it
+    is `reach`, of reaching the best value found. Wilcoxon's signed-rank test is of the log
+    `evaluations` to that goal where both meet it in most runs or success is by distance. Otherwise
+    it is of the log `regret`, or of the log gap from the `value` to the best found, rounded as for
+    ranking; noisy scores are compared as they are. `favours` is 1 for `optimizer` and -1 for
+    `rival`. `pairs` leaves out runs that repeat an earlier one exactly for both. `p_least` is what
+    `p_adjusted` would be if one side had won every pair everywhere.
     """
     order = {label: position for position, label in enumerate(results.optimizers)}
     rows: list[tuple[Any, ...]] = []

@@ -34,7 +34,7 @@ def export(folders: tuple[Path, ...], kind: str, out: Path, table: str | None) -
         path = write_csv(results, out, table or "runs")
     else:
         path = (write_coco if kind == "coco" else write_ioh)(results, out)
-    unknown = [cell.place for cell in results.cells if not cell.case["known_value"]]
+    unknown = [cell.place for cell in results.cells if not cell.scoring.optimum_known]
     if kind == "coco" and unknown:
         click.echo(f"warning: left out {places(unknown)}, with no known optimum", err=True)
     if results.partial:

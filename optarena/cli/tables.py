@@ -82,7 +82,7 @@ def _echo_ranking(results: Results) -> None:
     places = ranking["mean_rank"].rank(method="min")
     rows = [
         [f"{place:.0f}", name, f"{rank:.2f}", _number(rate, ".1%")]
-        for place, (name, rank, rate, _) in zip(places, ranking.to_numpy(), strict=True)
+        for place, (name, rank, rate, *_) in zip(places, ranking.to_numpy(), strict=True)
     ]
     _echo_table(["#", "optimizer", "mean rank", "mean success"], rows, left=2)
     if results.unranked:

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from optarena.errors import InputError
+from optarena.plan import TARGETS
+from optarena.protocols import Floats
 from optarena.results import CellResults
 from optarena.results.files import file_stems, write_csv
 
@@ -62,17 +64,29 @@ def lay_out(cells: Sequence[CellResults], out: Path) -> list[Function]:
     return [Function(out / folder, number, found) for (folder, number), found in groups.items()]
 
 
+def _held_scores(cell: CellResults) -> tuple[Floats, Floats]:
+    """Each run's records in order: the evaluations, and the worst score that it had from then on.
+
+    Readers take a score to stand for the rest of the run, so one that was later lost must not show.
+    """
+    counts, scores = cell.records()
+    if cell.scoring.optimum_known:
+        scores = scores - np.nan_to_num(cell.reference)[:, None]
+        scores = np.maximum(scores, cell.scoring.score_error)
+    order = np.lexsort((-scores, counts))
+    counts, scores = np.take_along_axis(counts, order, 1), np.take_along_axis(scores, order, 1)
+    scores = np.maximum.accumulate(scores[:, ::-1], axis=1)[:, ::-1]
+    if cell.scoring.noisy and cell.scoring.optimum_known:
+        # A target can be lost between two records, which only the time of its hit shows.
+        for target, hits in zip(TARGETS, cell.hits.T, strict=True):
+            scores = np.where((counts < hits[:, None]) & (scores <= target), 1.001 * target, scores)
+    return counts, np.minimum(scores, NO_VALUE)
+
+
 def improvements(cell: CellResults) -> Iterator[list[tuple[int, float]]]:
     """For each run, (evaluations, best score) at 1, at each recorded improvement and at its end."""
-    curve, hit_scores = cell.curve, cell["hit_values"] - cell["optimum_value"][:, None]
-    last = np.maximum(cell.spent, 1)[:, None]
-    counts = np.hstack([np.minimum(cell.checkpoints, last), cell.hits])
-    scores = np.hstack([curve, np.where(np.isfinite(cell.hits), hit_scores, np.inf)])
-    order = np.lexsort((scores, counts))
-    counts = np.take_along_axis(counts, order, 1)
-    # Under noise, the true value at the best point seen can rise.
-    scores = np.minimum.accumulate(np.take_along_axis(scores, order, 1), axis=1)
-    scores = scores.clip(0 if cell.case["known_value"] else None, NO_VALUE)
+    counts, scores = _held_scores(cell)
+    last = counts[:, -1:]
     keep = np.ones_like(counts, bool)
     keep[:, 1:] = (counts[:, 1:] > counts[:, :-1]) & (
         (scores[:, 1:] < scores[:, :-1]) | (counts[:, 1:] == last)

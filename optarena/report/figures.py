@@ -33,7 +33,7 @@ def _decimals(span: float) -> int:
 
 def _curves(rows: pd.DataFrame, case: Any, charts: Charts) -> tuple[Spec, Floats, int]:
     """The chart for one problem, its low, median and high columns, and their decimals."""
-    if case["known_value"]:
+    if rows["digits"].notna().all():
         digits = rows[["digits_low", "digits", "digits_high"]].to_numpy()
         if case["budget"] <= _SHORT_BUDGET * case["dimension"]:
             return charts.digits, digits, 2

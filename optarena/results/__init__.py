@@ -3,5 +3,6 @@
 from optarena.results.cell import CellResults
 from optarena.results.loading import load
 from optarena.results.results import Results
+from optarena.results.scoring import Scoring
 
-__all__ = ["CellResults", "Results", "load"]
+__all__ = ["CellResults", "Results", "Scoring", "load"]

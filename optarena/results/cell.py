@@ -9,14 +9,24 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from optarena.plan import checkpoints
+from optarena.plan import TARGETS, checkpoints
 from optarena.protocols import Floats, Ints, Mask
-from optarena.store.table import matrix
+from optarena.results.scoring import PRECISION, Scoring, stored_column
 
-PRECISION = 1e-8
-"""COCO's last target. Regrets that differ by less tie when optimizers are compared."""
+__all__ = ["PRECISION", "CellResults"]
+
+_AOCC_BEST, _AOCC_WORST = TARGETS[-1], TARGETS[0]
 _BITS = 40
 """About twelve significant digits."""
+_NEED_OPTIMUM = ("optimum_value", "regret", "aocc")
+_NEED_SUCCESS = ("success", "evaluations_to_success")
+
+
+def _held_from(counts: Floats, within: Mask) -> Floats:
+    """For each row of records, the count from which all are within their goal, or infinity."""
+    last_outside = np.where(within, 0, counts).max(axis=1, keepdims=True)
+    times: Floats = np.where(counts > last_outside, counts, np.inf).min(axis=1)
+    return times
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +36,9 @@ class CellResults:
     entry: Mapping[str, Any]
     case: Mapping[str, Any]
     table: pa.Table
+    """The rows as they are stored, which take the suite's optimum and success rule on trust."""
+    scoring: Scoring
+    """Shared by all the cells of the problem."""
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -39,13 +52,34 @@ class CellResults:
         """A column of `Results.runs`, with NaN where it is empty; `x0` and `best_x` are 2-D.
 
         Three more have a row for each run: `curve`, the best value at each of `checkpoints`; and
-        `hit_evaluations` and `hit_values`, the first hit of each target, with 0 for a miss.
+        `hit_evaluations` and `hit_values`, further points of that curve, with 0 and NaN for none.
         """
-        if pa.types.is_large_list(self.table.schema.field(column).type):
-            return matrix(self.table, column)
-        values = self.table[column]
-        array: NDArray[Any] = (values.cast("double") if column == "success" else values).to_numpy()
-        return array
+        amendable = column in (*_NEED_OPTIMUM, *_NEED_SUCCESS)
+        return stored_column(self.rows if amendable else self.table, column)
+
+    @cached_property
+    def rows(self) -> pa.Table:
+        """`table`, with the columns emptied that rest on a false optimum or on lucky scores."""
+        scoring, amended = self.scoring, {}
+        if scoring.disproof:
+            amended |= dict.fromkeys(_NEED_OPTIMUM, pa.repeat(np.nan, len(self)))
+        elif scoring.optimum_known and scoring.score_error > _AOCC_BEST and not self.skipped:
+            amended["aocc"] = pa.array(self._aocc_above(scoring.score_error))
+        if not scoring.has_success:
+            amended |= {name: pa.nulls(len(self), self.table[name].type) for name in _NEED_SUCCESS}
+        rows = self.table
+        for name, values in amended.items():
+            rows = rows.set_column(rows.schema.get_field_index(name), name, values)
+        return rows
+
+    def _aocc_above(self, least_regret: float) -> Floats:
+        """Each run's AOCC from its curve, with no credit for a regret below the one given."""
+        regrets = self._held_curve - stored_column(self.table, "optimum_value")[:, None]
+        regrets = np.fmin(np.maximum(regrets, least_regret), _AOCC_WORST)
+        heights = np.log(_AOCC_WORST / regrets) / np.log(_AOCC_WORST / _AOCC_BEST)
+        widths = np.diff(self.checkpoints, append=self.case["budget"] + 1)
+        areas: Floats = heights @ widths / self.case["budget"]
+        return areas
 
     @cached_property
     def status(self) -> NDArray[Any]:
@@ -70,31 +104,71 @@ class CellResults:
         return void
 
     @cached_property
-    def scores(self) -> Floats:
-        """What runs are ranked by: regret, or else the value; infinite for a run that failed."""
-        values = self["regret" if self.case["known_value"] else "best_value"]
+    def stopped(self) -> Mask:
+        """The runs that `stop_at_success` ended."""
+        stopped: Mask = (stored_column(self.table, "success") == 1) & self.case["stop_at_success"]
+        return stopped
+
+    @cached_property
+    def values(self) -> Floats:
+        """The value of each run's answer; infinite for a run that failed."""
+        values = self["best_value"]
         sound = (self.status == "completed") | (self["success"] == 1)
         return np.where(sound & ~np.isnan(values), values, np.inf)
 
-    @property
-    def precision(self) -> float:
-        """The least regret that tells two runs apart: 1e-8, unless success asks for less."""
-        rule = self.case["success"]
-        finer = rule["measure"] == "regret" and 0 < rule["threshold"] < PRECISION
-        return float(rule["threshold"]) if finer else PRECISION
+    @cached_property
+    def scores(self) -> Floats:
+        """The regret, or the value if no optimum is known; infinite for a run that failed."""
+        return self.gaps if self.scoring.optimum_known else self.values
+
+    @cached_property
+    def reference(self) -> Floats:
+        """For each run, the optimum's value, or else the best value found. NaN if there is none."""
+        if self.scoring.optimum_known:
+            return self["optimum_value"]
+        return self.scoring.best_found(self["instance"])
+
+    @cached_property
+    def tolerance(self) -> Floats:
+        """For each run, the least difference in value that counts. It is always positive."""
+        if self.scoring.optimum_known:
+            return np.full(len(self), self.scoring.precision)
+        return self.scoring.tolerance(self["instance"])
+
+    @cached_property
+    def gaps(self) -> Floats:
+        """How far above `reference` each run ended; infinite for a run that failed."""
+        gaps = self.values - self.reference
+        return np.where(np.isnan(gaps), np.inf, gaps)
 
     @cached_property
     def levels(self) -> Floats:
-        """`scores`, rounded so that two runs that end in one minimum tie."""
-        scores = self.scores
-        if self.case["known_value"]:
-            near = np.clip(scores, self.precision, limit := self.precision * 2**_BITS)
-            scores = np.where(
-                scores < limit, np.rint(near / self.precision) * self.precision, scores
-            )
-        fractions, exponents = np.frexp(scores)
-        levels: Floats = np.ldexp(np.rint(fractions * 2**_BITS), exponents - _BITS)
-        return levels
+        """`gaps` in whole units of `tolerance`, from 1, so that runs which end in one minimum tie.
+
+        Where noise dominates they are not rounded, since chance would then make the ties.
+        """
+        if self.scoring.noise_dominates:
+            return self.gaps
+        with np.errstate(over="ignore"):
+            units = np.rint(np.clip(self.gaps / self.tolerance, 1, 1e300))
+        fractions, exponents = np.frexp(units)
+        levels = np.ldexp(np.rint(fractions * 2**_BITS), exponents - _BITS)
+        return np.where(np.isfinite(self.gaps), levels, np.inf)
+
+    @property
+    def evaluations_to_success(self) -> Floats:
+        """That column, but infinite for a run that did not succeed."""
+        return np.where(self["success"] == 1, self["evaluations_to_success"], np.inf)
+
+    @cached_property
+    def costs(self) -> Floats:
+        """The evaluations that each run took to meet the goal that ranks it, or infinity.
+
+        The goal is success, or else to reach the best value found. Noise may leave neither.
+        """
+        if self.scoring.basis == "reach":
+            return self.evaluations_to_reach(self.reference + self.tolerance)
+        return self.evaluations_to_success
 
     @cached_property
     def checkpoints(self) -> Ints:
@@ -109,21 +183,64 @@ class CellResults:
     @property
     def judged(self) -> bool:
         """Whether its runs have a success or a failure."""
-        return bool(self.table["success"].null_count < len(self))
+        return self.scoring.has_success and not self.skipped
 
     @property
     def curve(self) -> Floats:
-        """The `curve` column as scores: infinite until a first value, and if the run failed."""
+        """The `curve` column, but infinite until a first value, and if the run failed."""
         values = self["curve"]
-        if self.case["known_value"]:
-            values = values - self["optimum_value"][:, None]
         return np.where(np.isnan(values) | self.void[:, None], np.inf, values)
 
     @property
+    def _held_curve(self) -> Floats:
+        """At each checkpoint, the worst value that the run had from then on."""
+        return np.maximum.accumulate(self.curve[:, ::-1], axis=1)[:, ::-1]
+
+    def records(self) -> tuple[Floats, Floats]:
+        """Every recorded (evaluations, value) of each run, as two arrays with a row for each run.
+
+        A row is in no order, and is padded with copies of its first record.
+        """
+        curve, used = self.curve, np.maximum(self.spent, 1)[:, None]
+        hit_counts, hit_values = self["hit_evaluations"], self["hit_values"]
+        hit = (hit_counts > 0) & ~self.void[:, None] & ~np.isnan(hit_values)
+        counts = [np.minimum(self.checkpoints, used), np.where(hit, hit_counts, 1)]
+        values = [curve, np.where(hit, hit_values, curve[:, :1])]
+        if self.scoring.noisy:
+            # A run has lost whatever its answer is worse than.
+            counts.append(used)
+            values.append(np.where(self.status == "completed", self.values, curve[:, -1])[:, None])
+        return np.hstack(counts, dtype=float), np.hstack(values)
+
+    def evaluations_to_hold(self, goal: Floats) -> Floats:
+        """The evaluations from which each run's curve stayed at or below its goal, or infinity."""
+        counts, values = self.records()
+        return _held_from(counts, values <= goal[:, None])
+
+    def evaluations_to_reach(self, goal: Floats) -> Floats:
+        """The evaluations after which each run was at or below its goal for good.
+
+        `goal` has a value for each run. The count is infinite if the run's answer is above it, and
+        is all that the run used if only its recommendation is within it.
+        """
+        times = np.minimum(self.evaluations_to_hold(goal), np.maximum(self["evaluations"], 1))
+        return np.where(np.isfinite(self.values) & (self.values <= goal), times, np.inf)
+
+    @property
     def hits(self) -> Floats:
-        """The evaluations to each of the targets: infinite for a miss, and if the run failed."""
-        counts = self["hit_evaluations"]
-        return np.where((counts == 0) | self.void[:, None], np.inf, counts)
+        """The evaluations to each regret target: infinite for a miss, and if the run failed.
+
+        It has a meaning only for the targets in `scoring.usable_targets`.
+        """
+        stored = self["hit_evaluations"]
+        hits = np.where((stored == 0) | self.void[:, None], np.inf, stored)
+        if self.scoring.noisy:
+            # Results in format 1 hold the first hit, even of a target that the run later lost.
+            counts, values = self.records()
+            regrets = values - self.reference[:, None]
+            for k in np.flatnonzero(np.isfinite(hits).any(axis=0)):
+                hits[:, k] = np.maximum(hits[:, k], _held_from(counts, regrets <= TARGETS[k]))
+        return hits
 
     @property
     def spent(self) -> Ints:
@@ -134,10 +251,17 @@ class CellResults:
     @cached_property
     def originals(self) -> Ints:
         """For each run, the first that did just the same, as a deterministic optimizer's may."""
+        if len(np.unique(self["best_value"])) == len(self):
+            return np.arange(len(self))
         outcome = [self[name] for name in ("evaluations", "best_value", "best_x", "curve")]
         rows = np.column_stack([*outcome, np.where(self.void, self["run"], -1)])
         first: dict[bytes, int] = {}
         return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
+
+    @property
+    def distinct_runs(self) -> int:
+        """How many samples the runs amount to: those that repeat another exactly do not count."""
+        return int((self.originals == np.arange(len(self))).sum())
 
     @property
     def path(self) -> Floats | None:

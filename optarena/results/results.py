@@ -1,5 +1,6 @@
 """The results of a suite."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from html import escape
@@ -13,7 +14,8 @@ import pyarrow.compute as pc
 
 from optarena.errors import InputError, suggestion
 from optarena.results.cell import CellResults
-from optarena.results.summary import contenders, rank_optimizers, summarize
+from optarena.results.scoring import Scoring
+from optarena.results.summary import REACH_COLUMNS, contenders, rank_optimizers, summarize
 from optarena.store.table import KEY, RUN_FIELDS
 
 
@@ -41,6 +43,7 @@ class Results:
         self._table = table
         self.manifest = manifest
         self.folder = folder
+        self._scorings: dict[tuple[str, int], Scoring] = {}
 
     @property
     def name(self) -> str:
@@ -60,7 +63,8 @@ class Results:
         groups = index.group_by(KEY, use_threads=False).aggregate([("row", "list")])
         keys = zip(*(groups[name].to_pylist() for name in KEY), strict=True)
         rows_of = dict(zip(keys, groups["row_list"], strict=True))
-        runs, cells = table["run"].to_numpy(), []
+        runs, found_cells = table["run"].to_numpy(), []
+        tables: dict[tuple[str, int], list[pa.Table]] = defaultdict(list)
         for entry, case in (
             (suite["optimizers"][i], suite["problems"][j]) for i, j in suite["cells"]
         ):
@@ -72,8 +76,16 @@ class Results:
                 # Slices, because `take` would copy the whole table for each cell.
                 spans = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
                 parts = [table.slice(span[0], len(span)) for span in spans]
-                cells.append(CellResults(entry, case, pa.concat_tables(parts)))
-        return cells
+                place = case["label"], case["dimension"]
+                tables[place].append(pa.concat_tables(parts))
+                found_cells.append((entry, case, tables[place][-1], place))
+        for _, case, _, place in found_cells:
+            if place not in self._scorings:
+                self._scorings[place] = Scoring(case, tables[place])
+        return [
+            CellResults(entry, case, rows, self._scorings[place])
+            for entry, case, rows, place in found_cells
+        ]
 
     @cached_property
     def optimizers(self) -> list[str]:
@@ -97,7 +109,10 @@ class Results:
         problems: Iterable[str] | None = None,
         dimensions: Iterable[int] | None = None,
     ) -> "Results":
-        """The runs with these labels and dimensions."""
+        """The runs with these labels and dimensions.
+
+        Each problem keeps its scoring, so the best value found may be that of a run left out.
+        """
         table = self._table
         for column, given in zip(KEY, (optimizers, problems, dimensions), strict=True):
             if given is None:
@@ -108,12 +123,14 @@ class Results:
                 remedy = suggestion(str(unknown), map(str, present))
                 raise InputError(f"these results have no {column} {unknown!r}; {remedy}")
             table = table.filter(pc.is_in(table[column], pa.array(wanted, table[column].type)))
-        return Results(table, self.manifest)
+        selected = Results(table, self.manifest)
+        selected._scorings = {cell.place: cell.scoring for cell in self.cells}
+        return selected
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run."""
-        tables = [cell.table.select(RUN_FIELDS.names) for cell in self.cells]
+        tables = [cell.rows.select(RUN_FIELDS.names) for cell in self.cells]
         table = pa.concat_tables(tables) if tables else RUN_FIELDS.empty_table()
         frame: pd.DataFrame = table.drop_columns("success").to_pandas()
         success = table["success"].to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
@@ -161,11 +178,15 @@ class Results:
         return f"<Results {self.name!r}: {size}{', partial' if self.partial else ''}>"
 
     def _repr_html_(self) -> str:
-        formats = dict.fromkeys(("success_rate", "success_low", "success_high"), "{:.1%}".format)
-        shown = [*KEY, "rank", *formats, "median_evaluations_to_success", "median_regret"]
-        shown += ["median_value", "errors", "timeouts", "diverged", "skipped"]
+        shares = ["success_rate", "success_low", "success_high", *REACH_COLUMNS[:3]]
+        formats: dict[Any, Any] = dict.fromkeys(shares, "{:.1%}".format)
+        shown = [*KEY, "rank", *shares[:3], "median_evaluations_to_success", *REACH_COLUMNS]
+        shown += ["median_regret", "median_value", "errors", "timeouts", "diverged", "skipped"]
         cells = self._summary[shown].dropna(axis="columns", how="all")
         cells = cells.loc[:, (cells != 0).any() | cells.columns.isin(formats)]
+        if "median_value" in cells:
+            pairs = zip(self.cells, cells["median_value"], strict=True)
+            cells["median_value"] = ["" if c.skipped else c.scoring.text(v) for c, v in pairs]
         tables = (
             frame.to_html(
                 index=False,
@@ -174,7 +195,7 @@ class Results:
                 na_rep="",
                 max_rows=60,
             )
-            for frame in (self.ranking(), cells)
+            for frame in (self.ranking().dropna(axis="columns", how="all"), cells)
             if len(frame)
         )
         return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{''.join(tables)}"

@@ -19,6 +19,11 @@ _FIGURES = [
     *("success_rate", "success_low", "success_high", "median_regret", "median_value"),
     *("median_evaluations_to_success", "mean_evaluations", "seconds"),
 ]
+REACH_COLUMNS = ["reach_rate", "reach_low", "reach_high", "median_evaluations_to_reach"]
+_GOAL_COLUMNS = {
+    "success": ["success_rate", "success_low", "success_high", "median_evaluations_to_success"],
+    "reach": REACH_COLUMNS,
+}
 
 
 def wilson(successes: ArrayLike, runs: ArrayLike) -> tuple[Floats, Floats]:
@@ -29,39 +34,48 @@ def wilson(successes: ArrayLike, runs: ArrayLike) -> tuple[Floats, Floats]:
     return np.where(k == 0, 0.0, low), np.where(k == n, 1.0, high)
 
 
+def _goal_figures(cell: CellResults, goal: str, costs: Floats) -> dict[str, float]:
+    """The share of runs that met a goal, its interval, and their median evaluations."""
+    met, samples = np.isfinite(costs), cell.distinct_runs
+    low, high = wilson(met.mean() * samples, samples)
+    cost = np.median(costs[met]) if met.any() else np.nan
+    return dict(zip(_GOAL_COLUMNS[goal], map(float, (met.mean(), low, high, cost)), strict=True))
+
+
 def _row(cell: CellResults) -> dict[str, Any]:
     statuses = ("error", "timeout", "diverged", "skipped")
     counts = [len(cell), *(int((cell.status == status).sum()) for status in statuses)]
     row = dict(zip([*KEY, *_COUNTS], [*cell.key, *counts], strict=True))
     if cell.skipped:
         return row
-    scores, success = cell.scores, cell["success"]
-    row["median_value"] = np.median(np.where(np.isfinite(scores), cell["best_value"], np.inf))
+    row["median_value"] = np.median(cell.values)
     row |= {"mean_evaluations": cell["evaluations"].mean(), "seconds": cell["seconds"].sum()}
-    if cell.case["known_value"]:
-        row["median_regret"] = np.median(scores)
+    if cell.scoring.optimum_known:
+        row["median_regret"] = np.median(cell.gaps)
     if cell.judged:
-        won = success == 1
-        row["success_rate"] = won.mean()
-        row["success_low"], row["success_high"] = map(float, wilson(won.sum(), len(cell)))
-        if won.any():
-            row["median_evaluations_to_success"] = np.median(cell["evaluations_to_success"][won])
+        row |= _goal_figures(cell, "success", cell.evaluations_to_success)
+    if cell.scoring.basis == "reach":
+        row |= _goal_figures(cell, "reach", cell.costs)
     return row
 
 
-def _merit(cell: CellResults, row: dict[str, Any]) -> tuple[float, float, float]:
-    """By success rate. Equal rates go by the median run: how soon it succeeded, or its level."""
-    rate = row.get("success_rate", 0.0)
+def _merit(cell: CellResults) -> tuple[float, float, float]:
+    """By the share of runs that met the goal, then by the median run: how soon, or how close."""
+    met = np.isfinite(cell.costs)
+    if cell.scoring.basis == "reach" and not cell.scoring.best_is_repeated:
+        # Some run is always the lowest. Alone, it says less of its optimizer than the median does.
+        met[:] = False
+    rate = met.mean()
     level = 0.0 if rate > 0.5 else np.median(cell.levels)
-    return -rate, level, row.get("median_evaluations_to_success", np.inf)
+    return -rate, level, np.median(cell.costs[met]) if met.any() else np.inf
 
 
 def summarize(cells: Sequence[CellResults]) -> pd.DataFrame:
     """A row for each cell. `rank` orders the optimizers on each problem."""
-    rows = [_row(cell) for cell in cells]
-    frame = pd.DataFrame(rows, columns=[*KEY, "runs", *_FIGURES, *_COUNTS[1:]])
-    frame = frame.astype(dict.fromkeys(_FIGURES, float))
-    merits = {i: _merit(cell, rows[i]) for i, cell in enumerate(cells) if not cell.skipped}
+    columns = [*KEY, "runs", *_FIGURES, *_COUNTS[1:], *REACH_COLUMNS]
+    frame = pd.DataFrame([_row(cell) for cell in cells], columns=columns)
+    frame = frame.astype(dict.fromkeys([*_FIGURES, *REACH_COLUMNS], float))
+    merits = {i: _merit(cell) for i, cell in enumerate(cells) if not cell.skipped}
     places = {merit: place for place, merit in enumerate(sorted(set(merits.values())))}
     place = pd.Series({i: places[merit] for i, merit in merits.items()}, frame.index, float)
     frame.insert(len(KEY), "rank", place.groupby([frame["problem"], frame["dimension"]]).rank())
@@ -97,9 +111,10 @@ def rank_optimizers(summary: pd.DataFrame) -> pd.DataFrame:
             mean_rank=("rank", "mean"),
             success_rate=("success_rate", "mean"),
             problems=("rank", "size"),
+            reach_rate=("reach_rate", "mean"),
         )
     )
-    order = ["mean_rank", "success_rate", "optimizer"]
+    order = ["mean_rank", "success_rate", "reach_rate", "optimizer"]
     return ranking.reset_index().sort_values(
-        order, ascending=[True, False, True], ignore_index=True
+        order, ascending=[True, False, False, True], ignore_index=True
     )

@@ -44,8 +44,8 @@ def test_no_win_goes_against_the_ranking(scripted):
         ({}, 1e-10, [1.5, 1.5]),
         ({}, 1e-6, [1, 2]),
         ({"success": {"regret": 1e-12}}, 1e-10, [1, 2]),
-        ({"optimum_value": None}, 1e-14, [1.5, 1.5]),
-        ({"optimum_value": None}, 1e-10, [1, 2]),
+        ({"optimum_value": None}, 1e-10, [1.5, 1.5]),
+        ({"optimum_value": None}, 1e-4, [1, 2]),
     ],
 )
 def test_rounding_error_in_one_minimum_decides_nothing(scripted, problem, gap, ranks):

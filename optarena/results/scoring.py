@@ -1,0 +1,309 @@
+"""How the runs on one problem are scored: against its optimum, or against the best value found."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from optarena.plan import TARGETS
+from optarena.protocols import Floats, Ints, Mask
+from optarena.results.tolerance import tolerances
+from optarena.store.table import matrix
+
+PRECISION = 1e-8
+"""COCO's last target. Regrets that differ by less tie when optimizers are compared."""
+_STANDARD_ERRORS = 6
+"""A difference of fewer standard errors may be chance, in the luckiest of thousands of runs."""
+_FEWEST_BEST_ANSWERS = 5
+
+
+def stored_column(table: pa.Table, name: str) -> NDArray[Any]:
+    """A column as an array, with NaN where it is empty. A column of lists is 2-D."""
+    if pa.types.is_large_list(table.schema.field(name).type):
+        return matrix(table, name)
+    values = table[name]
+    array: NDArray[Any] = (values.cast("double") if name == "success" else values).to_numpy()
+    return array
+
+
+def _quoting_error(optima: Floats) -> Floats:
+    """Half a unit in the last place of each optimum that looks rounded for print, as -1.0316 does.
+
+    That takes three decimals and four significant digits. Shorter numbers are taken as exact.
+    """
+    errors = np.zeros(len(optima))
+    for decimals in range(12, -1, -1):
+        quoted = (decimals >= 3) & (np.abs(optima) >= 10.0 ** (3 - decimals))
+        with np.errstate(over="ignore"):
+            ends_here = optima.round(decimals) == optima
+        errors[ends_here] = np.where(quoted, 0.5 * 10.0**-decimals, 0)[ends_here]
+    return errors
+
+
+class Scoring:
+    """One problem's way of scoring, worked out from the stored rows of all its optimizers.
+
+    The stored rows take the suite at its word. The runs may show that its optimum is wrong, or that
+    scores are too noisy for its success rule, so every measure asks this object and not the suite.
+    """
+
+    def __init__(self, case: Mapping[str, Any], tables: Sequence[pa.Table]) -> None:
+        """`case` is the manifest's description of the problem, and each table is one cell's."""
+        self.case = case
+        self._rows = pa.concat_tables(tables)
+        self._cells = np.repeat(np.arange(len(tables)), [table.num_rows for table in tables])
+
+    def _column(self, name: str) -> NDArray[Any]:
+        return stored_column(self._rows, name)
+
+    @cached_property
+    def _values(self) -> Floats:
+        """The value of each run's answer, or NaN if the run did not complete."""
+        values = self._column("best_value")
+        return np.where(self._column("status") == "completed", values, np.nan)
+
+    def _groups(self, instances: Ints) -> Ints:
+        """A number that runs share if they minimize the very same function."""
+        return (
+            np.zeros_like(instances)
+            if self.case.get("same_instances", not self.case["plugin"])
+            else instances
+        )
+
+    @cached_property
+    def _group(self) -> Ints:
+        return self._groups(self._column("instance"))
+
+    @cached_property
+    def _stopped(self) -> Mask:
+        """The runs that `stop_at_success` ended."""
+        stopped: Mask = (self._column("success") == 1) & self.case["stop_at_success"]
+        return stopped
+
+    @cached_property
+    def _rounding(self) -> float:
+        """The relative rounding of the objective's values."""
+        probe = self.case.get("probe")
+        return float(probe["precision"] if probe else np.finfo(float).eps)
+
+    # Noise.
+
+    @property
+    def noisy(self) -> bool:
+        """Whether optimizers saw noise of either kind, so that a run can lose what it reached."""
+        return bool(self.case.get("noisy") or self.case["noise"])
+
+    @cached_property
+    def score_error(self) -> float:
+        """The typical standard error of a score among the best tenth of the answers; 0 if exact."""
+        if not self.case.get("noisy"):
+            return 0.0
+        above_least = self._values - self._least.reindex(self._group).to_numpy()
+        order = np.argsort(above_least)[: np.isfinite(self._values).sum()]
+        best = order[: max(len(order) // 10, _FEWEST_BEST_ANSWERS)]
+        return float(np.mean(self._column("score_error")[best])) if len(best) else 0.0
+
+    @cached_property
+    def noise_dominates(self) -> bool:
+        """Whether the scores' error is wider than the differences that would otherwise be ties."""
+        if not self.score_error:
+            return False
+        if self.optimum_known:
+            return self.score_error > self.precision
+        return bool(_STANDARD_ERRORS * self.score_error > self._exact_tolerances.median())
+
+    @cached_property
+    def too_noisy_for_success(self) -> bool:
+        """Whether the suite's rule could be applied, were it not for the scores' error."""
+        rule = self.case["success"]
+        if not self.score_error or not self._rule_applies or rule["measure"] == "distance":
+            return False
+        if rule["measure"] == "regret":
+            return bool(self.score_error > rule["threshold"])
+        least = pd.Series(self._column("optimum_value")) if self.optimum_known else self._best
+        return bool(self.score_error > (rule["threshold"] - least).abs().median())
+
+    @cached_property
+    def unmarked_noise(self) -> bool:
+        """Whether one start point had clearly different values, on a problem not marked noisy."""
+        if self.case.get("noisy"):
+            return False
+        same_start = self._column("run") if self.case["x0"] is None else self._group
+        starts = pd.Series(self._column("start_value")).groupby(same_start)
+        low, high = starts.min(), starts.max()
+        return bool((high - low > max(1e-9, 100 * self._rounding) * low.abs()).any())
+
+    # The best value found.
+
+    @cached_property
+    def _least(self) -> "pd.Series[float]":
+        """The least value of an answer in each group of runs."""
+        return pd.Series(self._values).groupby(self._group).min()
+
+    @cached_property
+    def _least_median(self) -> "pd.Series[float]":
+        """The median value of the best optimizer in each group of runs."""
+        medians = pd.Series(self._values).groupby([self._group, self._cells]).median()
+        return medians.groupby(level=0).min()
+
+    @property
+    def _best(self) -> "pd.Series[float]":
+        """The best value found. The least of many noisy scores would be a lucky draw."""
+        return self._least_median if self.noise_dominates else self._least
+
+    @cached_property
+    def _exact_tolerances(self) -> "pd.Series[float]":
+        """The tolerance of each group of runs, before any allowance for noise or for a stop."""
+        completed = np.isfinite(self._values)[:, None]
+        curves = np.where(completed, self._column("curve"), np.nan)
+        least = self._least.reindex(self._group).to_numpy()
+        return tolerances(curves, least, self._group, self._rounding)
+
+    @cached_property
+    def _tolerances(self) -> "pd.Series[float]":
+        found = self._exact_tolerances.clip(lower=_STANDARD_ERRORS * self.score_error)
+        if not self.cut_short:
+            return found
+        # A run that was stopped had no chance to go lower, so all such runs reach the goal. The
+        # margin keeps the highest of them within it after rounding.
+        stops = pd.Series(np.where(self._stopped, self._values, np.nan)).groupby(self._group).max()
+        return found + (stops - self._best).fillna(0).clip(lower=0)
+
+    def best_found(self, instances: Ints) -> Floats:
+        """The best value found on each of these instances, or NaN if no run completed."""
+        return self._best.reindex(self._groups(instances)).to_numpy(float)
+
+    def tolerance(self, instances: Ints) -> Floats:
+        """How far above the best value found a run on each instance may end and yet reach it."""
+        return self._tolerances.reindex(self._groups(instances)).to_numpy(float)
+
+    @cached_property
+    def best_is_repeated(self) -> bool:
+        """Whether more than one run reached the best value found. One always does."""
+        goals = self.best_found(self._group) + self.tolerance(self._group)
+        return bool((self._values <= goals).sum() > 1)
+
+    # The stated optimum.
+
+    @cached_property
+    def disproof(self) -> tuple[float, float] | None:
+        """The stated optimum and a better value, if runs went clearly below it."""
+        if not self.case["known_value"]:
+            return None
+        rule, optima = self.case["success"], self._column("optimum_value")
+        threshold = rule["threshold"] if rule["measure"] == "regret" else 0.0
+        excess = optima - self._values
+        if not (excess > threshold).any():
+            return None
+        margin = np.maximum(threshold, self._exact_tolerances.reindex(self._group).to_numpy())
+        excess -= margin + _quoting_error(optima)
+        if self.score_error:
+            excess = self._beyond_chance(excess)
+        if not (excess > 0).any():
+            return None
+        row = np.nanargmax(excess)
+        group = self._group[row]
+        if self.score_error and self._least_median[group] < optima[row]:
+            return float(optima[row]), float(self._least_median[group])
+        return float(optima[row]), float(self._least[group])
+
+    def _beyond_chance(self, excess: Floats) -> Floats:
+        """What is left of each run's excess, or of its cell's mean, after allowing for chance."""
+        errors = np.maximum(self._column("score_error"), self.score_error)
+        runs = pd.DataFrame({"excess": excess, "variance": errors**2}).dropna()
+        cells = runs.groupby(self._cells[runs.index])
+        means, sizes = cells.transform("mean"), cells["excess"].transform("size")
+        pooled = means["excess"] - _STANDARD_ERRORS * np.sqrt(means["variance"] / sizes)
+        alone = excess - _STANDARD_ERRORS * errors
+        left: Floats = np.fmax(alone, pooled.reindex(range(len(excess))).to_numpy())
+        return left
+
+    @property
+    def optimum_known(self) -> bool:
+        """Whether an optimum's value is stated, and the runs have not disproved it."""
+        return bool(self.case["known_value"]) and self.disproof is None
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether `stop_at_success` ended runs at an optimum that has been disproved."""
+        return bool(self.disproof and not self._rule_applies and self._stopped.any())
+
+    # What can be measured.
+
+    @cached_property
+    def _rule_applies(self) -> bool:
+        """Whether what the success rule needs to know of the optimum is known."""
+        measure = self.case["success"]["measure"]
+        if measure == "regret":
+            return self.optimum_known
+        if measure == "distance" and self.case["known_point"] and self.disproof:
+            # The value may be wrong and the point right. It is right if the best answer is there.
+            return bool(self._column("success")[np.nanargmin(self._values)] == 1)
+        return bool(measure == "value" or self.case["known_point"])
+
+    @property
+    def has_success(self) -> bool:
+        """Whether successes and success rates stand."""
+        return self._rule_applies and not self.too_noisy_for_success
+
+    @cached_property
+    def basis(self) -> Literal["success", "reach", "score"]:
+        """What ranks the optimizers first: their successes, reaching the best found, or scores."""
+        if self.has_success and (self.optimum_known or (self._column("success") == 1).any()):
+            return "success"
+        return "score" if self.optimum_known or self.noise_dominates else "reach"
+
+    @property
+    def label(self) -> str:
+        """The name of a value less the reference."""
+        return "regret" if self.optimum_known else "gap to the best found"
+
+    @property
+    def precision(self) -> float:
+        """The least regret that tells two runs apart: 1e-8, unless success asks for less."""
+        rule = self.case["success"]
+        finer = rule["measure"] == "regret" and 0 < rule["threshold"] < PRECISION
+        return float(rule["threshold"]) if finer else PRECISION
+
+    @cached_property
+    def resolution(self) -> float:
+        """The least difference between two values that is worth showing."""
+        exact = self.precision if self.optimum_known else self._exact_tolerances.min()
+        return float(np.fmax(exact, max(self.score_error, np.finfo(float).tiny)))
+
+    def text(self, value: float) -> str:
+        """A value of the objective, to six digits or as many more as `resolution` calls for."""
+        digits = 6
+        if 1e4 * self.resolution < abs(value) < math.inf:
+            magnitudes = [math.floor(math.log10(x)) for x in (abs(value), self.resolution)]
+            digits = min(max(magnitudes[0] - magnitudes[1] + 1, 6), 17)
+        return f"{value + 0.0:.{digits}g}"  # Adding zero turns -0.0 into 0.0.
+
+    @cached_property
+    def stop_regret(self) -> float:
+        """The regret at which `stop_at_success` ends a run, or 0 if nothing does."""
+        rule = self.case["success"]
+        if not (self.case["stop_at_success"] and self.optimum_known):
+            return 0.0
+        if rule["measure"] == "regret":
+            return float(rule["threshold"])
+        if rule["measure"] == "value":
+            regrets = rule["threshold"] - self._column("optimum_value")
+        else:
+            regrets = self._column("regret")[self._stopped]
+        return float(np.fmax.reduce(regrets, initial=0.0))
+
+    @cached_property
+    def usable_targets(self) -> Mask:
+        """Which of the 51 regret targets can be counted as hit or missed.
+
+        Those finer than the scores' error cannot, nor those that a run was stopped short of.
+        """
+        finest = max(self.score_error, self.stop_regret) * (1 - 1e-6)
+        usable: Mask = (finest <= TARGETS) & self.optimum_known
+        return usable
