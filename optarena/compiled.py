@@ -4,11 +4,7 @@ Streams are NumPy's SFC64, one to a row, so a row of a batch draws the same numb
 """
 
 import math
-import sys
-import zlib
 from collections.abc import Callable
-from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple, ParamSpec, TypeAlias, TypeVar, cast
 
 import numba
@@ -17,43 +13,23 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numba.np.random import _constants as ziggurat
 
+from optarena.kernel_cache import KernelCache
 from optarena.protocols import Floats, Mask, Words
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_lenders = {__name__}
-"""The modules that hold compiled functions."""
-
-
-def _sources(module: str, found: dict[str, bytes]) -> dict[str, bytes]:
-    """A module's text, and that of the modules that lend it inlined functions or named tuples."""
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if file and module not in found:
-        found[module] = Path(file).read_bytes()
-        for value in list(vars(sys.modules[module]).values()):
-            if isinstance(value, ModuleType) and value.__name__ in _lenders:
-                _sources(value.__name__, found)
-            elif callable(value):
-                home = getattr(value, "__module__", "")
-                if home in _lenders or hasattr(value, "_fields"):
-                    _sources(home, found)
-    return found
-
 
 def _compile(function: Callable[P, R], **options: Any) -> Callable[P, R]:
-    # numba's cache watches only the function's own file, so its name carries the others' digest.
-    name, sources = function.__qualname__, _sources(function.__module__, {})
-    function.__qualname__ += f"_{zlib.crc32(b''.join(sources.values())):08x}"
-    compiled = numba.njit(cache=True, error_model="numpy", **options)(function)
-    function.__qualname__ = name
-    _lenders.add(function.__module__)
+    compiled = numba.njit(error_model="numpy", **options)(function)
+    KernelCache.attach(compiled)
     return cast("Callable[P, R]", compiled)
 
 
 def jit(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use and cache on disk, with NumPy's rules for division by zero.
 
+    The cache follows the constants and helpers that the function uses, wherever they come from.
     There is no fast-math, which would let a row's rounding depend on its place in the batch.
     """
     return _compile(function)
@@ -67,7 +43,6 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def inline(function: Callable[P, R]) -> Callable[P, R]:
     """A part of a kernel, which allocates no array. It is compiled into its callers."""
     register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
-    _lenders.add(function.__module__)
     return function
 
 

@@ -45,11 +45,12 @@ def is_in_package(module: str) -> bool:
     return hasattr(top, "__path__") and bool(getattr(top, "__file__", None))
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """A function's code, and that of the functions and comprehensions inside it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 class Contents:
@@ -60,11 +61,14 @@ class Contents:
         """The user's modules that define something here."""
         self.imported: set[str] = set()
         """The modules, of any origin, that are used whole."""
+        self.readable = True
+        """Whether all of it could be read. If not, the digest equals no other."""
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}
         try:
             self._add(objects)
         except Exception:  # what cannot be read can never be known to be unchanged
+            self.readable = False
             self._hash.update(uuid.uuid4().bytes)
         self.digest = self._hash.hexdigest()
         self._seen.clear()
@@ -135,7 +139,7 @@ class Contents:
         cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
         if not own:
             return module, value.__qualname__, cells if "<" in value.__code__.co_qualname else ()
-        codes = list(_nested(value.__code__))
+        codes = list(nested_code(value.__code__))
         names = sorted({name for code in codes for name in code.co_names})
         steps = (step for code in codes for step in dis.get_instructions(code))
         self.imported.update(s.argval for s in steps if s.opname == "IMPORT_NAME" and s.argval)

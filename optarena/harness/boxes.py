@@ -16,6 +16,7 @@ from numba.extending import NativeValue, box, intrinsic, typeof_impl, unbox
 
 from optarena.compiled import Slots, Step, jit
 from optarena.harness.books import Books, Workspace
+from optarena.kernel_cache import KernelCache
 from optarena.protocols import Floats, Ints, Kernel
 
 _POINTER = types.MemInfoPointer(types.voidptr)
@@ -87,8 +88,6 @@ def _box(name: str, contents: Any, kind: Any = None) -> Box:
         def new_box(contents: Any) -> Box:
             return Box(_borrow(contents))  # type: ignore[call-arg]
 
-        # A cache file for each: processes that add two signatures to one file can swap them.
-        new_box.__qualname__ = f"box_{name}"
         kind = kind or numba.typeof(contents)
         _boxers[name] = _entry(jit(new_box), (kind,)), _BoxType([("contents", kind)])  # type: ignore[no-untyped-call]
     pointer_to, kind = _boxers[name]
@@ -116,6 +115,7 @@ _SLOTS = types.NamedTuple(
 
 
 def _box_function(name: str, function: Any, *argument_types: Any) -> Box:
+    KernelCache.replace_numbas(function)
     function.compile(argument_types)
     return _box(name, function, types.FunctionType(types.none(*argument_types)))
 

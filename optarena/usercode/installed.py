@@ -19,6 +19,11 @@ _IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 _RECORDED = re.compile(r"\n(\w+)(?:/|\.py,|\.[\w.-]*(?:so|pyd),)")
 _HASHED = re.compile(r"^(?![^/]*\.dist-info/|\.\./).*,sha256=.*", re.MULTILINE)
 _VERSION = re.compile(r"^Version: *(\S+)", re.MULTILINE)
+_DECIDE_NO_ROW = {
+    *("analysis", "cli", "executors", "export", "gate", "report", "results", "scaffold"),
+    *("store", "suite", "testing", "usercode"),
+}
+"""optarena's folders that `--resume` does not watch. A new folder is watched until it is here."""
 
 
 @cache
@@ -92,8 +97,9 @@ class Packages:
         if (path := _package_path(name)) is None:
             self.digests[name] = "missing"
         elif name == "optarena":
-            # The other folders read suites and results, and decide no row.
-            parts = "".join(map(file_digest, [path / "harness", *sorted(path.glob("*.py"))]))
+            folders = [file.parent for file in path.glob("*/__init__.py")]
+            deciding = [folder for folder in folders if folder.name not in _DECIDE_NO_ROW]
+            parts = "".join(map(file_digest, sorted([*deciding, *path.glob("*.py")])))
             self.digests[name] = f"{optarena.__version__} {_short_digest(parts)}"
         else:
             self.digests[name] = file_digest(path)
