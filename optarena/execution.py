@@ -10,6 +10,7 @@ import psutil
 from optarena.errors import InputError
 from optarena.executors.dispatch import Executor, carry_out
 from optarena.plan import Cell, Plan, Task
+from optarena.probing import probe_plan
 from optarena.results import Results
 from optarena.store.ledger import open_ledger
 from optarena.store.provenance import Provenance
@@ -76,15 +77,28 @@ def execute(
     selection: Selection = _EVERYTHING,
     on_start: Callable[[Workload, Reuse], None] = lambda workload, reuse: None,
     on_task: Callable[[Cell, int, float], None] = lambda cell, runs, seconds: None,
+    on_probed: Callable[[Plan], None] = lambda plan: None,
 ) -> Results:
-    """Run a plan on an executor. `on_task` is told how many runs finish, and what they took."""
+    """Run a plan on an executor. `on_task` is told how many runs finish, and what they took.
+
+    `on_probed` gets the plan with its probes, and may refuse it: nothing is written by then.
+    """
     _check_folder(out, resume)
     workload, usage = selection.of(plan), files_used()
     _check_room(workload)
     executor.prepare(plan, usage)
-    with open_ledger(plan, usage, out, resume) as ledger:
+    out_here = out and out.absolute()  # a probe in this process may change the working folder
+    try:
+        plan, probes = probe_plan(plan, workload, executor)
+        on_probed(plan)
+    except BaseException:
+        executor.release()
+        raise
+    with open_ledger(plan, usage, out_here, resume) as ledger:
         try:
-            workload = _still_to_do(workload, ledger.reuse)
+            for task, _, outcome in probes:
+                ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
+            workload = _still_to_do(selection.of(plan), ledger.reuse)
             on_start(workload, ledger.reuse)
             tasks = tasks_of(workload, executor.workers, whole_batches=bool(selection.runs))
             for task, records, outcome in carry_out(executor, tasks, plan.timeout):

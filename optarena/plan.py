@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from optarena.protocols import Floats, Ints
+from optarena.probe import Probe
+from optarena.protocols import Floats, Ints, Mask
 from optarena.targets import Recipe, Target
 
 TARGETS: Floats = np.array([10.0 ** (exponent / 5) for exponent in range(10, -41, -1)])
@@ -76,6 +77,12 @@ class Case:
     shift: bool = False
     rotate: bool = False
     noise: float = 0.0
+    """The deviation of the noise that the harness adds."""
+    noisy: bool | None = False
+    """Whether the objective has randomness of its own; None if that is not known."""
+    scored: bool = False
+    """Whether a function other than the objective judges answers."""
+    score_draws: int = 30
     instances: tuple[int, ...] = ()
     exact_gradient: bool = False
     known_value: bool = False
@@ -88,6 +95,22 @@ class Case:
     plugin: str = ""
     """The distribution and version that provide it; empty for a user's own."""
     cost: float = 0.0
+    function: str = ""
+    """Equal for problems that are one test function, and so one piece of evidence."""
+    same_instances: bool = False
+    """Whether every instance is one function."""
+    probe: Probe | None = None
+
+    @property
+    def free(self) -> Mask:
+        """The variables that equal bounds do not fix."""
+        return self.lower < self.upper
+
+    def with_sound_rules(self) -> "Case":
+        """The case without the rules that would judge a run, as it goes, by a lucky value."""
+        if not (self.noisy or self.scored) or self.success.measure == "distance":
+            return self
+        return replace(self, stop_at_success=False, success=replace(self.success, judge="best"))
 
     @property
     def judged(self) -> bool:
@@ -103,6 +126,7 @@ class Case:
         """The settings that decide its results, as JSON data."""
         settings = {k: v for k, v in vars(self).items() if k not in ("recipe", "cost", "pointwise")}
         settings |= {"success": asdict(self.success), "options": self.recipe.options}
+        settings |= {"noisy": bool(self.noisy), "probe": self.probe and asdict(self.probe)}
         return dict(plain(settings))
 
 
@@ -122,6 +146,10 @@ class Entry:
         """The settings that decide its results, as JSON data."""
         settings = {k: v for k, v in vars(self).items() if k not in ("recipe", "cost")}
         return dict(plain(settings | {"options": self.recipe.options}))
+
+
+PROBE = Entry(label="the probe", name="", recipe=Recipe(Target("")))
+"""Stands for the optimizer in a task that probes its case. No plugin has an empty name."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,6 +60,8 @@ class Draw:
     """Equal for equal instances, and otherwise independent."""
     centres: Floats | None = None
     """Where the harness will move each optimum, if it shifts them."""
+    rng: Callable[[int], np.random.Generator] = np.random.default_rng
+    """Gives a row's generator, for an objective's own noise. Every optimizer meets the same one."""
 
 
 class Instances:
@@ -73,6 +75,12 @@ class Instances:
     """A number, or one for each row."""
     optimum_x: ArrayLike | None = None
     """A point, or one for each row."""
+    noisy: bool | None = None
+    """Whether values are random. If unsaid, a plugin's are not and a user's are probed."""
+    scores: Sequence[Callable[[Floats], Any]] | None = None
+    """For each row, a function of one point that judges answers in the objective's place."""
+    identical: bool = False
+    """Whether every instance is one function, so that the best value of any run holds for all."""
 
     def evaluate(self, rows: Ints, x: Floats) -> ArrayLike:
         """The value of instance `rows[i]` at `x[i]`, for each i. Rows may repeat."""

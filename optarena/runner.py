@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,12 +21,13 @@ def run_plan(
     jobs: int | None = None,
     resume: bool = False,
     scheduler: Any = None,
+    on_probed: Callable[[Plan], None] = lambda plan: None,
 ) -> Results:
-    """Run a plan. The arguments are those of `run`."""
+    """Run a plan. The arguments are those of `run`, and of `execute`."""
     with open_executor(jobs, scheduler) as executor:
         from optarena.execution import execute
 
-        return execute(plan, executor, out, resume)
+        return execute(plan, executor, out, resume, on_probed=on_probed)
 
 
 def run(

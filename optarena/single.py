@@ -1,6 +1,8 @@
 """`optarena.minimize`: any optimizer, once, on a user's function."""
 
+import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,13 @@ from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, OptimizeResult
 
 from optarena.errors import InputError, Skip
+from optarena.harness.fixed import with_fixed
 from optarena.harness.meter import Meter
+from optarena.harness.scoring import score_points
 from optarena.harness.task import optimize
-from optarena.harness.verdict import close_books
+from optarena.harness.verdict import MESSAGES, answers_of
+from optarena.plan import Case, Cell
+from optarena.protocols import Floats
 from optarena.suite import plan_suite
 
 
@@ -25,6 +31,56 @@ def _pairs(bounds: Any, dimension: int) -> Any:
     return np.where(missing, [-np.inf, np.inf], pairs)
 
 
+def _raise_any_error(meter: Meter, cell: Cell) -> None:
+    for error in meter.errors.values():
+        if isinstance(error, Skip):
+            raise InputError(f"{cell.entry.name}: {error}")
+        raise error
+
+
+def _lowest(points: Floats, values: Floats) -> tuple[Floats, float]:
+    """The first of the points with the least finite value."""
+    best = int(np.where(np.isfinite(values), values, np.inf).argmin())
+    return points[best], float(values[best]) if np.isfinite(values[best]) else math.nan
+
+
+def _observed_answer(meter: Meter, start: Floats) -> tuple[Floats, float]:
+    """The lowest of the best point, the start and, if a call is left for it, a recommendation."""
+    run, answer = meter.books.runs[0], answers_of(meter)[0][0]
+    points, values = [meter.books.best_x[0]], [run["best"]]
+    if run["reserved"]:
+        points.append(start)
+    is_new = np.isfinite(answer).all() and not any((answer == point).all() for point in points)
+    if is_new and run["evaluations"] < meter.case.budget:
+        points.append(answer)
+        run["evaluations"] += 1
+    values += meter.call(np.zeros(len(points) - 1, np.int64), np.array(points[1:])).tolist()
+    return _lowest(np.array(points), np.array(values))
+
+
+def _scored_answer(meter: Meter, start: Floats) -> tuple[Floats, float]:
+    """The answer and its score. Where scores are exact, the start is judged as well."""
+    answer = answers_of(meter)[0][0]
+    points = np.array([answer if np.isfinite(answer).all() else start])
+    if meter.case.scored:
+        points = np.vstack([points, start])
+    else:
+        meter.evaluations[0] += meter.case.score_draws
+    return _lowest(points, score_points(meter, np.zeros(len(points), np.int64), points)[0])
+
+
+def _with_draws_set_aside(case: Case) -> Case:
+    """The case, with the calls that will score a noisy answer taken out of its budget."""
+    if not case.noisy or case.scored:
+        return case
+    if case.budget <= case.score_draws:
+        raise InputError(
+            f"budget is {case.budget}, and scoring a noisy answer takes {case.score_draws} calls of"
+            " it; raise `budget`, or lower `score_draws`"
+        )
+    return replace(case, budget=case.budget - case.score_draws)
+
+
 def minimize(
     f: Callable[..., Any],
     x0: ArrayLike,
@@ -37,13 +93,18 @@ def minimize(
     restart: bool = False,
     vectorized: bool = False,
     seed: int = 0,
+    noisy: bool = False,
+    score: Callable[..., Any] | None = None,
+    score_draws: int = Case.score_draws,
 ) -> OptimizeResult:
     """Minimize `f(x)` from `x0`, calling it at most `budget` times. The arguments are a suite's.
 
-    An exception in `f` or in the optimizer is raised here.
+    Without noise, the result is never worse than `x0`. An exception in `f` or in the optimizer is
+    raised here.
     """
     start = np.atleast_1d(x0)
     problem = {"name": f, "x0": start, "gradient": gradient, "vectorized": vectorized}
+    problem |= {"noisy": noisy, "score": score, "score_draws": score_draws}
     if bounds is not None:
         problem["bounds"] = _pairs(bounds, len(start))
     entry = {"name": optimizer, "options": dict(options or {}), "restart": restart}
@@ -57,15 +118,19 @@ def minimize(
     cell, *others = plan_suite(suite).cells
     if others or cell.skip:
         raise InputError(f"{optimizer}: {cell.skip or 'name one optimizer, not a pattern'}")
-    meter = Meter(cell.case, [0], restart)
-    records = close_books(meter, meter.books.x0.copy(), optimize(meter, cell.entry))
-    for error in meter.errors.values():
-        raise InputError(f"{cell.entry.name}: {error}") if isinstance(error, Skip) else error
-    value, spent = records["best_value"].item(), records["evaluations"].item()
+    meter = Meter(_with_draws_set_aside(cell.case), [0], restart)
+    start, is_scored = meter.books.x0[0].copy(), cell.case.noisy or cell.case.scored
+    if not is_scored:  # it is given back if the optimizer begins at the start
+        meter.books.runs["reserved"] = meter.evaluations[:] = 1
+    optimize(meter, cell.entry)
+    _raise_any_error(meter, cell)
+    point, value = (_scored_answer if is_scored else _observed_answer)(meter, start)
+    _raise_any_error(meter, cell)
+    spent = meter.evaluations.item()
     ending = "the budget is spent" if spent == cell.case.budget else "the optimizer returned"
-    fault = records["message"].item() or ("" if np.isfinite(value) else "no value was finite")
+    fault = MESSAGES.get(meter.states.item(), "no value was finite" if math.isnan(value) else "")
     return OptimizeResult(
-        x=records["best_x"][0],
+        x=with_fixed(cell.case, point[None])[0],
         fun=value,
         nfev=spent,
         success=not fault,

@@ -95,6 +95,8 @@ class ProblemSpec(Spec):
     """Whether the harness moves the optimum by default. The optimum must be known and global."""
     cost: float = 0.0
     """Rough seconds per evaluation, where that is more than a microsecond."""
+    variant_of: str = ""
+    """Another problem that is the same function, such as this one without bounds."""
 
 
 @dataclass(frozen=True, kw_only=True)

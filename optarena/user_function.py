@@ -7,10 +7,32 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from optarena.options import options_of
 from optarena.protocols import Domain, Draw, Floats, Instances, Ints, PointwiseInstances
 from optarena.targets import Target
 
 Function = Callable[[Floats], Any]
+RNG = "rng"
+"""A parameter of this name gets the run's generator, unless the suite gives it as an option."""
+
+
+def _parameter_names(target: Target) -> set[str]:
+    return {option.name for option in options_of(target.load())}
+
+
+def _takes_rng(target: Target, arguments: Mapping[str, Any]) -> bool:
+    return RNG not in arguments and RNG in _parameter_names(target)
+
+
+def _bind(target: Target, arguments: Mapping[str, Any], rng: Callable[[], Any]) -> Function:
+    code: Function = target.load()
+    if _takes_rng(target, arguments):
+        arguments = {**arguments, RNG: rng()}
+    return partial(code, **arguments) if arguments else code
+
+
+def _of_one_point(vectorized: Function) -> Function:
+    return lambda x: vectorized(x[None])
 
 
 def _autograd(function: Callable[[Any], Any]) -> tuple[Function, Function]:
@@ -57,27 +79,51 @@ class UserFunction:
     vectorized: bool = False
     optimum_value: float | None = None
     optimum_x: tuple[float, ...] | None = None
+    score: Target | None = None
+    """Judges answers in the function's place."""
 
     def domain(self, dimension: int) -> Domain:
         """No bounds of its own."""
         return Domain()
 
-    def _bound(self, target: Target) -> Function:
-        code: Function = target.load()
-        return partial(code, **self.arguments) if self.arguments else code
-
-    def _functions(self) -> tuple[Function, Function | None]:
-        function = self._bound(self.function)
+    def _functions(self, rng: Callable[[], Any]) -> tuple[Function, Function | None]:
+        """The value alone, and the value with its gradient if there is one."""
+        function = _bind(self.function, self.arguments, rng)
         if isinstance(self.gradient, Target):
-            gradient = self._bound(self.gradient)
+            gradient = _bind(self.gradient, self.arguments, rng)
             return function, lambda x: (function(x.copy()), gradient(x))
         return _autograd(function) if self.gradient else (function, None)
 
+    def _score(self, score: Target, rng: Callable[[], Any]) -> Function:
+        """The score of one point. It gets those of the objective's options that it names."""
+        names = _parameter_names(score)
+        arguments = {name: value for name, value in self.arguments.items() if name in names}
+        function = _bind(score, arguments, rng)
+        if self.gradient == "torch":
+            function = _autograd(function)[0]
+        return _of_one_point(function) if self.vectorized else function
+
     def instances(self, draw: Draw) -> Instances:
         """The function, once for each row."""
-        value, both = self._functions()
-        optimum = self.optimum_value, self.optimum_x
-        if self.vectorized:
-            return _VectorizedInstances(value, both, both is not None, *optimum)
-        count = len(draw.seeds)
-        return PointwiseInstances([value] * count, [both] * count if both else None, *optimum)
+        count, optimum = len(draw.seeds), (self.optimum_value, self.optimum_x)
+        generators = [partial(draw.rng, row) for row in range(count)]
+        targets = [part for part in (self.function, self.gradient) if isinstance(part, Target)]
+        instances: Instances
+        if any(_takes_rng(target, self.arguments) for target in targets):
+            pairs = [self._functions(rng) for rng in generators]
+            # Each run has its own generator, so even a vectorized function gets one point a call.
+            adapt = _of_one_point if self.vectorized else lambda function: function
+            values = [adapt(value) for value, _ in pairs]
+            with_gradients = [adapt(both) for _, both in pairs if both]
+            instances = PointwiseInstances(values, with_gradients or None, *optimum)
+        else:
+            value, both = self._functions(generators[0])
+            if self.vectorized:
+                instances = _VectorizedInstances(value, both, both is not None, *optimum)
+            else:
+                with_gradients = [both] * count if both else []
+                instances = PointwiseInstances([value] * count, with_gradients or None, *optimum)
+        if self.score is not None:
+            instances.scores = [self._score(self.score, rng) for rng in generators]
+        instances.identical = True
+        return instances

@@ -18,6 +18,7 @@ RUN = np.dtype(
         ("evaluations", "i8"),
         ("seen", "f8"),  # the least value that the optimizer has seen
         ("best", "f8"),  # the true value at that point
+        ("score_error", "f8"),  # the standard error of that value, where it is a mean of draws
         ("optimum", "f8"),
         ("level", "f8"),  # its regret, clipped to the range of the area over the curve
         ("next_checkpoint", "i8"),
@@ -28,6 +29,7 @@ RUN = np.dtype(
         ("iterate_success", "i8"),
         ("start_value", "f8"),
         ("restarts", "i8"),
+        ("reserved", "i8"),  # evaluations charged in advance for the start point
         ("checkpoint", "i4"),
         ("target", "i4"),
         ("state", "i1"),
@@ -49,6 +51,8 @@ class Rules(NamedTuple):
     traced_row: int
     threshold: float
     noise: float
+    log_spacing: float
+    """Where no optimum is known, the ratio of evaluations between two logged improvements."""
     exact_gradient: bool
     clip: bool
     moved: bool
@@ -79,6 +83,10 @@ class Books(NamedTuple):
     curve: Floats
     hit_evaluations: Ints
     hit_values: Floats
+    incumbents: Floats
+    """(rows, checkpoints, D): the last best point found before each checkpoint, if it is scored."""
+    incumbent_times: Ints
+    """(rows, checkpoints): when each was found, or 0. Both are empty where nothing is scored."""
     paths: Floats
     """The traced run's best points, and its iterates."""
     path_ends: Floats

@@ -26,6 +26,7 @@ from optarena.plan import TARGETS
 from optarena.protocols import Floats, Ints
 
 _LADDER = np.append(TARGETS, -np.inf)
+_SAFE_ERRORS = 2.0
 
 # Records of one run.
 
@@ -73,18 +74,57 @@ def _pass_checkpoints(books: Books, row: int, until: int) -> None:
 
 
 @inline
+def _pass_targets(books: Books, row: int, regret: float) -> None:
+    """Enter the targets that the best point hits. Under noise it may also have lost some."""
+    run = books.runs[row]
+    while regret <= run.next_target:
+        books.hit_evaluations[row, run.target] = run.evaluations
+        books.hit_values[row, run.target] = run.best
+        run.target += 1
+        run.next_target = _LADDER[run.target]
+    while run.target > 0 and not regret <= _LADDER[run.target - 1]:
+        run.target -= 1
+        run.next_target = _LADDER[run.target]
+        books.hit_evaluations[row, run.target] = 0
+        books.hit_values[row, run.target] = np.nan
+
+
+@inline
+def _log_improvement(books: Books, row: int) -> None:
+    """With no optimum there are no targets, and their columns sample the run's improvements.
+
+    A column keeps the last improvement up to the evaluation count in `next_target`.
+    """
+    run = books.runs[row]
+    if run.target == 0 or (run.evaluations > run.next_target and run.target < len(TARGETS)):
+        run.target += 1
+        run.next_target = run.evaluations * books.rules.log_spacing
+    books.hit_evaluations[row, run.target - 1] = run.evaluations
+    books.hit_values[row, run.target - 1] = run.best
+
+
+@inline
 def _improve(books: Books, row: int, points: Floats, index: int, seen: float, true: float) -> None:
     """Record a new best point, whose value the optimizer saw as `seen`."""
     run = books.runs[row]
     _pass_checkpoints(books, row, run.evaluations)
+    may_be_worse = books.rules.noise > 0 or len(books.incumbents) > 0
     run.seen, run.best = seen, true
-    run.level = min(max(true - run.optimum, AOCC_BEST), AOCC_WORST)
+    regret = true - run.optimum
+    if run.score_error > 0:  # a score counts only for what it shows beyond its own error
+        regret = max(regret, 0.0) + _SAFE_ERRORS * run.score_error
+    run.level = min(max(regret, AOCC_BEST), AOCC_WORST)
     copy_row(books.best_x, row, points, index)
-    while true - run.optimum <= run.next_target:
-        books.hit_evaluations[row, run.target] = run.evaluations
-        books.hit_values[row, run.target] = true
-        run.target += 1
-        run.next_target = _LADDER[run.target]
+    if len(books.incumbents):
+        copy_row(books.incumbents[row], run.checkpoint, points, index)
+        books.incumbent_times[row, run.checkpoint] = run.evaluations
+    if np.isnan(run.optimum):
+        _log_improvement(books, row)
+    else:
+        _pass_targets(books, row, regret)
+    can_lose_success = may_be_worse and not books.rules.judge_iterate
+    if can_lose_success and not _qualifies(books, row, points, index, true):
+        run.best_success = -1
     if run.best_success < 0 and _qualifies(books, row, points, index, true):
         run.best_success = run.evaluations
         if books.rules.stop_at_success and not (books.rules.judge_iterate and run.announced):
@@ -194,11 +234,13 @@ def _observe(books: Books, work: Workspace, count: int) -> None:
             work.value[slot] = np.inf
             continue
         seen = true = work.true[slot]
-        if run.evaluations == 0:
+        if run.evaluations == run.reserved:
             at_start = True
             for j in range(work.x.shape[1]):
                 at_start &= work.point[slot, j] == books.x0[row, j]
             run.start_value = true if at_start else np.nan
+            if at_start:
+                run.evaluations = run.reserved = 0
         run.evaluations += 1
         if rules.noise > 0:
             seen += rules.noise * next_normal(books.noise_streams, row)
@@ -350,6 +392,23 @@ def restart(bench: Box, rows: Ints) -> None:
     for row in rows:
         next_start(books, row)
         books.runs[row].state = LIVE
+
+
+@jit
+def record(
+    bench: Box, rows: Ints, times: Ints, points: Floats, scores: Floats, errors: Floats
+) -> None:
+    """Make each point its run's best, as of the given evaluation. Times rise within a run."""
+    books = bench.contents[0]
+    for i in range(len(rows)):
+        run = books.runs[rows[i]]
+        time = max(times[i], 1)
+        run.log_sum += (time - 1 - run.evaluations) * math.log(run.level)
+        run.evaluations, run.score_error = time, errors[i]
+        state, score = run.state, scores[i] if abs(scores[i]) < np.inf else np.inf
+        _improve(books, rows[i], points, i, score, score)
+        run.log_sum += math.log(run.level)
+        run.state = state
 
 
 @jit

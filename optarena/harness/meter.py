@@ -17,11 +17,13 @@ from optarena.harness.books import (
     aligned_zeros,
 )
 from optarena.harness.boxes import box_state, box_step
+from optarena.harness.differences import Differences
+from optarena.harness.fixed import without_fixed
 from optarena.harness.setup import open_books, streams_for
-from optarena.harness.streams import Streams
+from optarena.harness.streams import Generators, Streams
 from optarena.lanes import WIDTH
 from optarena.plan import Case
-from optarena.protocols import CompiledInstances, Floats, Ints, Mask
+from optarena.protocols import CompiledInstances, Floats, Ints, Mask, PointwiseInstances
 
 _CACHED_NUMBERS = 3200
 """Coordinates in a round of a compiled objective: few enough to stay in the processor's cache."""
@@ -40,9 +42,11 @@ class Meter:
     """Some runs of one case, as rows. Training code may read the optima; optimizers may not."""
 
     def __init__(self, case: Case, runs: Sequence[int] | Ints, restart: bool = False) -> None:
-        self.case = case
+        self.whole_case, self.case = case, without_fixed(case)
+        """The case as it is stated, and as optimizers see it. All points here are in the latter."""
         self.runs: Ints = np.asarray(runs, np.int64)
-        self.instances, self.books = open_books(case, self.runs, restart)
+        self.generators = Generators(partial(streams_for, case, indices=self.runs))
+        self.instances, self.books = open_books(case, self.runs, restart, self.generators)
         self.states = self.books.runs["state"]
         self.evaluations: Ints = self.books.runs["evaluations"]
         self.optimum_value: Floats = self.books.runs["optimum"]
@@ -54,13 +58,13 @@ class Meter:
         self.recommended_at = np.full(len(self.runs), -1)
         self._compiled = isinstance(self.instances, CompiledInstances)
         numbers = _CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS
-        slots = min(max(numbers // case.dimension, 1), len(self.runs) * case.budget)
+        slots = min(max(numbers // self.case.dimension, 1), len(self.runs) * case.budget)
         self.bench = Bench(self.instances, self.books, slots, self.fail)
 
     @cached_property
     def streams(self) -> Streams:
         """The optimizer's random streams."""
-        return streams_for(self.case, "optimizer", self.runs)
+        return streams_for(self.whole_case, "optimizer", self.runs)
 
     @property
     def live(self) -> Mask:
@@ -102,24 +106,14 @@ class Meter:
         return values[:, 0], gradients
 
     def differences(self, rows: Ints, points: Floats, values: Floats) -> Floats:
-        """Forward differences, charged point by point. They step backward at an upper bound."""
-        case = self.case
-        step = np.maximum(2.0**-26 * np.maximum(1.0, np.abs(points)), np.sqrt(case.noise))
-        if self.books.rules.clip:
-            above, below = case.upper - points, points - case.lower
-            step = np.where((step > above) & (below > above), -step, step)
-        neighbours = self.clip(points + step)
-        changes = np.empty_like(points)
-        block = max(1, _PYTHON_NUMBERS // max(points.size, 1))
-        for first in range(0, case.dimension, block):
-            axes = np.arange(first, min(first + block, case.dimension))
-            probes = np.repeat(points[:, None], len(axes), axis=1)
-            probes[:, axes - first, axes] = neighbours[:, axes]
-            changes[:, axes] = self.values(rows, probes)
-        with np.errstate(all="ignore"):
-            gradients: Floats = (changes - values[:, None]) / (neighbours - points)
+        """Gradients at (rows, D) points whose values are given, from charged calls beside them."""
+        gradients = self._differences.gradients(rows, points, values, self.values)
         gradients[self.states[rows] != LIVE] = 0.0
         return gradients
+
+    @cached_property
+    def _differences(self) -> Differences:
+        return Differences(self.case, len(self.runs))
 
     def clip(self, points: Floats) -> Floats:
         """The points that would be evaluated in place of these."""
@@ -128,27 +122,43 @@ class Meter:
         return np.minimum(np.maximum(points, self.case.lower), self.case.upper)
 
     def true_values(self, rows: Ints, points: Floats) -> Floats:
-        """Noise-free values for scoring, uncharged. A run's best point costs no new call."""
+        """Like `call`, except that a run's best point costs no new call."""
         true: Floats = self.books.runs["best"][rows]
         unknown = np.flatnonzero((points != self.books.best_x[rows]).any(axis=1))
-        if not len(unknown):
-            return true
-        rows, points = rows[unknown], np.ascontiguousarray(points[unknown], float)
+        true[unknown] = self.call(rows[unknown], points[unknown])
+        return true
+
+    def call(self, rows: Ints, points: Floats, by_score: bool = False) -> Floats:
+        """The values at (n, D) points, uncharged, unrecorded and without the suite's noise.
+
+        They are the objective's, or with `by_score` those of the function that judges answers.
+        A call that raises fails its run, whose values are then NaN.
+        """
+        values = np.full(len(rows), np.nan)
+        if not len(rows):
+            return values
+        points = np.ascontiguousarray(points, float)
         states, spent = self.states[rows], self.evaluations[rows]
-        bench, cursor, granted = self._scoring_bench, np.zeros(2, np.int64), np.ones_like(rows)
+        bench = self._score_bench if by_score else self._uncharged_bench
+        cursor, granted = np.zeros(2, np.int64), np.ones_like(rows)
         self.states[rows] = LIVE
         while filled := kernels.gather(bench.box, rows, points, granted, cursor, False):
             bench.call(filled, False, kernels.place(bench.box, filled))
-            true[unknown[bench.work.sources[:filled]]] = bench.work.true[:filled]
+            values[bench.work.sources[:filled]] = bench.work.true[:filled]
         sound = self.states[rows] == LIVE
-        true[unknown[~sound]] = np.nan
+        values[~sound] = np.nan
         self.states[rows[sound]] = states[sound]
         self.evaluations[rows] = spent
-        return true
+        return values
 
     @cached_property
-    def _scoring_bench(self) -> Bench:
+    def _uncharged_bench(self) -> Bench:
         return Bench(self.instances, self.books, len(self.bench.work.rows), self.fail)
+
+    @cached_property
+    def _score_bench(self) -> Bench:
+        scores = PointwiseInstances(self.instances.scores or ())
+        return Bench(scores, self.books, len(self.bench.work.rows), self.fail)
 
     def move_to(self, rows: Ints, points: Floats) -> None:
         """Announce an iterate for each of these rows, which have not ended."""

@@ -1,10 +1,12 @@
 """Draws the instances, shifts, rotations and start points of some runs, and opens their books."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from optarena.harness import books as layout
 from optarena.harness.books import Books, Rules
-from optarena.harness.streams import Streams, derive_seeds
+from optarena.harness.fixed import restrict
+from optarena.harness.streams import Generators, Streams, derive_seeds
 from optarena.plan import TARGETS, Case, checkpoints
 from optarena.protocols import CompiledInstances, Draw, Floats, Instances, Ints
 
@@ -26,9 +28,9 @@ def start_points(case: Case, runs: Ints) -> tuple[Floats, Streams]:
     return streams.uniform(case.start_lower, case.start_upper), streams
 
 
-def _rotations(case: Case, numbers: Ints) -> Floats:
+def _rotations(case: Case, numbers: Ints, dimension: int) -> Floats:
     """Haar-distributed rotations (Mezzadri, 2007)."""
-    normal = streams_for(case, "rotation", numbers).standard_normal((case.dimension,) * 2)
+    normal = streams_for(case, "rotation", numbers).standard_normal((dimension, dimension))
     q, r = np.linalg.qr(normal)
     q *= np.sign(np.diagonal(r, axis1=1, axis2=2))[:, None, :]
     q[:, :, 0] *= np.linalg.slogdet(q).sign[:, None]
@@ -40,9 +42,10 @@ def _rules(case: Case, instances: Instances, runs: Ints, restart: bool) -> Rules
         budget=int(case.budget),
         gradient_cost=int(case.gradient_cost),
         measure=_MEASURES[case.success.measure] if case.judged else layout.UNDEFINED,
-        traced_row=0 if case.dimension == 2 and runs[0] == 0 else -1,
+        traced_row=0 if case.dimension == 2 and case.free.all() and runs[0] == 0 else -1,
         threshold=float(case.success.threshold),
         noise=float(case.noise),
+        log_spacing=case.budget ** (1 / len(TARGETS)),
         exact_gradient=bool(instances.has_gradient),
         clip=case.outside == "clip",
         moved=bool(case.shift or case.rotate),
@@ -53,51 +56,82 @@ def _rules(case: Case, instances: Instances, runs: Ints, restart: bool) -> Rules
     )
 
 
-def open_books(case: Case, runs: Ints, restart: bool) -> tuple[Instances, Books]:
-    """The instances of these runs, and their books before the first evaluation."""
-    count, dimension = len(runs), case.dimension
-    numbers = case.instance_numbers(runs)
+def clear_records(books: Books, rows: Ints | slice) -> None:
+    """Put the rows' best points, curves and hits as they are before the first evaluation."""
+    runs = books.runs
+    blank = {
+        **dict.fromkeys(("evaluations", "score_error", "log_sum", "checkpoint", "target"), 0),
+        **dict.fromkeys(("best", "start_value"), np.nan),
+        **dict.fromkeys(("product", "next_checkpoint"), 1),
+        "best_success": -1,
+        "seen": np.inf,
+        "next_target": TARGETS[0],
+        "level": layout.AOCC_WORST,
+    }
+    for name, value in blank.items():
+        runs[name][rows] = value
+    books.hit_evaluations[rows], books.hit_values[rows] = 0, np.nan
+
+
+def open_books(
+    case: Case, runs: Ints, restart: bool, generators: Generators
+) -> tuple[Instances, Books]:
+    """The instances of these runs, and their books before the first evaluation.
+
+    Both are in the free variables alone.
+    """
+    count, free = len(runs), case.free
+    dimension, numbers = int(free.sum()), case.instance_numbers(runs)
     centres = None
     if case.shift:
         margin = _SHIFT_MARGIN * (case.start_upper - case.start_lower)
         box = case.start_lower + margin, case.start_upper - margin
         centres = streams_for(case, "shift", numbers).uniform(*box)
-    seeds = derive_seeds(numbers, case.seed, case.name, dimension, "instance")
-    instances = case.recipe.problem().instances(Draw(dimension, numbers, seeds, centres))
+    seeds = derive_seeds(numbers, case.seed, case.name, case.dimension, "instance")
+    draw = Draw(case.dimension, numbers, seeds, centres, generators)
+    instances = case.recipe.problem().instances(draw)
 
-    origin = np.full((count, dimension), np.nan)
+    origin = np.full((count, case.dimension), np.nan)
     if instances.optimum_x is not None:
         origin[:] = instances.optimum_x
-    counts = np.append(checkpoints(case.budget, dimension), np.iinfo(np.int64).max)
+    counts = np.append(checkpoints(case.budget, case.dimension), np.iinfo(np.int64).max)
     records = np.zeros(count, layout.RUN)
     records["optimum"] = np.nan if instances.optimum_value is None else instances.optimum_value
-    records["best"] = records["start_value"] = np.nan
-    records["best_success"] = records["iterate_success"] = -1
-    records["product"] = records["next_checkpoint"] = 1
-    records["seen"], records["next_target"] = np.inf, TARGETS[0]
-    records["level"] = layout.AOCC_WORST
+    records["iterate_success"] = -1
+    if not free.all():
+        fixed = origin if case.shift else np.tile(case.lower, (count, 1))
+        instances = restrict(instances, free, fixed)
     parameters = np.zeros((count, 0))
     if isinstance(instances, CompiledInstances):
         parameters = np.array(instances.parameters, float, order="C").reshape(count, -1)
     x0, starts = start_points(case, runs)
-    return instances, Books(
+    scored_rows = count if case.noisy is not False or case.scored else 0
+
+    def free_columns(points: ArrayLike) -> Floats:
+        return np.ascontiguousarray(np.compress(free, points, axis=1), float)
+
+    books = Books(
         rules=_rules(case, instances, runs, restart),
         runs=records,
-        bounds=np.array([case.lower, case.upper], float),
-        start_box=np.array([case.start_lower, case.start_upper], float),
-        x0=np.ascontiguousarray(x0, float),
+        bounds=free_columns([case.lower, case.upper]),
+        start_box=free_columns([case.start_lower, case.start_upper]),
+        x0=free_columns(x0),
         start_streams=starts.states,
         noise_streams=streams_for(case, "noise", runs).states,
         parameters=parameters,
-        optimum_x=origin if centres is None else centres,
-        origin=origin,
-        rotations=_rotations(case, numbers) if case.rotate else np.zeros((0, 0, 0)),
+        optimum_x=free_columns(origin if centres is None else centres),
+        origin=free_columns(origin),
+        rotations=_rotations(case, numbers, dimension) if case.rotate else np.zeros((0, 0, 0)),
         best_x=np.full((count, dimension), np.nan),
         checkpoints=counts,
         curve=np.empty((count, len(counts) - 1)),
-        hit_evaluations=np.zeros((count, len(TARGETS)), np.int64),
-        hit_values=np.full((count, len(TARGETS)), np.nan),
+        hit_evaluations=np.empty((count, len(TARGETS)), np.int64),
+        hit_values=np.empty((count, len(TARGETS))),
+        incumbents=np.zeros((scored_rows, len(counts), dimension)),
+        incumbent_times=np.zeros((scored_rows, len(counts)), np.int64),
         paths=np.zeros((2, layout.PATH_POINTS, 2)),
         path_ends=np.zeros((2, 2)),
         path_counters=np.array([(0, 0, 1)] * 2, layout.PATH_COUNTER),
     )
+    clear_records(books, slice(None))
+    return instances, books

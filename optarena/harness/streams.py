@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,3 +93,25 @@ class Streams:
         state["state"]["state"] = self.states[row].copy()
         bits.state = state
         return np.random.Generator(bits)
+
+
+class Generators:
+    """NumPy generators for an objective's own noise: one to a row, made when first asked for."""
+
+    def __init__(self, streams_for: Callable[[str], Streams]) -> None:
+        self._streams_for = streams_for
+        self._streams: Streams | None = None
+        self._made: dict[int, np.random.Generator] = {}
+
+    def __call__(self, row: int) -> np.random.Generator:
+        """The row's generator."""
+        if row not in self._made:
+            self._streams = self._streams or self._streams_for("objective")
+            self._made[row] = self._streams.generator(row)
+        return self._made[row]
+
+    def restart(self, purpose: str) -> None:
+        """Move every generator to a stream that does not depend on what has been drawn so far."""
+        self._streams = self._streams_for(purpose)
+        for row, generator in self._made.items():
+            generator.bit_generator.state = self._streams.generator(row).bit_generator.state

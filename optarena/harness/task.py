@@ -12,11 +12,12 @@ from optarena.harness.bench import kernels
 from optarena.harness.board import BETWEEN_RUNS
 from optarena.harness.books import LIVE, RETURNED, SKIPPED
 from optarena.harness.meter import Meter
+from optarena.harness.probe import take_probe
 from optarena.harness.run import Run
 from optarena.harness.stopping import Leash
 from optarena.harness.verdict import Records, blank_records, close_books, describe_error
 from optarena.harness.watch import Overtime, Watch
-from optarena.plan import Entry, Task
+from optarena.plan import PROBE, Entry, Task
 from optarena.protocols import Floats, Ints, PointwiseInstances
 
 
@@ -96,6 +97,8 @@ def attempt_task(task: Task, watch: Watch, patience: float = math.inf) -> Record
     watch.board.row = BETWEEN_RUNS
     if cell.skip:
         return blank_records(cell.case, task.runs, "skipped", cell.skip)
+    if cell.entry.name == PROBE.name:
+        return take_probe(cell.case, watch)
     with watch.running():
         meter = Meter(cell.case, task.runs, cell.entry.restart)
     x0 = meter.books.x0.copy()

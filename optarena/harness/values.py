@@ -1,6 +1,9 @@
 """Checks what objectives return and what optimizers pass, and says what is wrong with it."""
 
+import math
 import reprlib
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,14 +11,35 @@ import numpy as np
 from optarena.protocols import Floats
 
 
+def _as_float(number: Any) -> float:
+    """A real number of any type, such as a Fraction or SymPy's. Text and complex ones raise."""
+    if isinstance(number, Real | Decimal):
+        try:
+            return float(number)
+        except OverflowError:
+            return math.inf if number > 0 else -math.inf
+    if isinstance(number, str | bytes | complex | np.complexfloating):
+        raise TypeError
+    return float(number)
+
+
 def _as_real(result: Any) -> Floats | None:
+    """An array of floats, with NaN for a masked entry; None if these are not real numbers."""
     if hasattr(result, "detach"):  # a torch tensor
         result = result.detach().cpu().double() if result.is_floating_point() else result
+    if isinstance(result, list | tuple) and any(hasattr(item, "mask") for item in result):
+        result = [_as_real(item) for item in result]  # NumPy would drop the items' masks
     try:
         array = np.asarray(result)
-    except ValueError:
+        if array.dtype.kind in "OV":  # "V" is the kind of bfloat16 and other added types
+            array = np.reshape([_as_float(item) for item in array.flat], array.shape)
+    except (TypeError, ValueError):
         return None
-    return array.astype(float, copy=False) if array.dtype.kind in "fiub" else None
+    if array.dtype.kind not in "fiub":
+        return None
+    array = array.astype(float, copy=False)
+    mask = getattr(result, "mask", None)  # NumPy's masked arrays have one, and so do Astropy's
+    return np.where(mask, np.nan, array) if isinstance(mask, np.ndarray | np.bool_) else array
 
 
 def as_numbers(result: Any, shape: tuple[int, ...], what: str) -> Floats:

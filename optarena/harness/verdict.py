@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from optarena.harness import books as layout
 from optarena.harness.bench import kernels
 from optarena.harness.books import Books
+from optarena.harness.fixed import with_fixed
 from optarena.harness.meter import Meter
+from optarena.harness.scoring import score_again
 from optarena.harness.setup import start_points
 from optarena.plan import TARGETS, Case, checkpoints
 from optarena.protocols import Floats, Ints
@@ -19,8 +21,10 @@ from optarena.protocols import Floats, Ints
 Records: TypeAlias = dict[str, NDArray[Any]]
 """Columns with a row for each run. `success` is 1, 0 or NaN; a missing count is -1."""
 
+_CLEAR_ERRORS = 4
+"""A score that misses the threshold by this many of its standard errors is a sure failure."""
 _STATUSES = np.array(["completed"] * 4 + ["diverged", "error", "error", "skipped"], object)
-_MESSAGES = {
+MESSAGES = {
     layout.DIVERGED: "the iterate left the bounds",
     layout.BAD_POINT: "the optimizer passed a point with a NaN or infinite coordinate",
 }
@@ -46,6 +50,7 @@ def blank_records(case: Case, runs: Sequence[int] | Ints, status: str, message: 
         "x0": start_points(case, indices)[0],
         "best_x": np.full((count, case.dimension), np.nan),
         "best_value": np.full(count, np.nan),
+        "score_error": np.zeros(count),
         "regret": np.full(count, np.nan),
         "success": np.full(count, 0.0 if judged else np.nan),
         "evaluations_to_success": np.full(count, -1),
@@ -61,20 +66,41 @@ def blank_records(case: Case, runs: Sequence[int] | Ints, status: str, message: 
     }
 
 
-def _answers(meter: Meter) -> tuple[Floats, Floats, Ints]:
-    """Each run's answer, its true value, and when it was recommended, or -1.
+def answers_of(meter: Meter) -> tuple[Floats, Ints]:
+    """Each run's answer, and when it was recommended, or -1.
 
     A recommendation knows of one start only, so a restarted run answers with its best point.
     """
-    runs = meter.books.runs
-    points, values = meter.books.best_x.copy(), runs["best"].copy()
-    stands = (meter.states <= layout.SPENT) & (runs["restarts"] == 0)
+    stands = (meter.states <= layout.SPENT) & (meter.books.runs["restarts"] == 0)
     times = np.where(stands, meter.recommended_at, -1)
-    if len(rows := np.flatnonzero(times >= 0)):
-        points[rows] = meter.recommended[rows]
-        true = meter.true_values(rows, points[rows])
-        values[rows] = np.where(np.isfinite(true), true, np.nan)
-    return points, values, times
+    return np.where(times[:, None] >= 0, meter.recommended, meter.books.best_x), times
+
+
+def _score_answers(meter: Meter, answers: Floats, recommended_at: Ints, x0: Floats) -> Floats:
+    """The value that each answer is judged by. Under noise, the curve is made to end with it."""
+    runs, rows = meter.books.runs, np.flatnonzero(recommended_at >= 0)
+    if len(meter.books.incumbents):
+        rows = np.setdiff1d(rows, score_again(meter, answers, x0))
+    values: Floats = runs["best"].copy()
+    values[rows] = meter.true_values(rows, answers[rows])
+    if meter.case.noise and len(rows := rows[meter.evaluations[rows] > 0]):
+        exact = np.zeros(len(rows))
+        times = meter.evaluations[rows]
+        kernels.record(meter.bench.box, rows, times, answers[rows], values[rows], exact)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _successes(meter: Meter, values: Floats, times: Ints) -> Floats:
+    """1 or 0 for each run; NaN where there is no rule, or the score is too rough to apply it."""
+    rules, runs = meter.books.rules, meter.books.runs
+    undecided = (meter.states == layout.SKIPPED) | (rules.measure == layout.UNDEFINED)
+    if rules.measure in (layout.BY_REGRET, layout.BY_VALUE):
+        by_regret = rules.measure == layout.BY_REGRET
+        allowed = rules.threshold if by_regret else rules.threshold - runs["optimum"]
+        excess, error = values - runs["optimum"] - allowed, runs["score_error"]
+        rough = (error > 0) & (error > allowed) & (excess < _CLEAR_ERRORS * error)
+        undecided |= rough & (meter.states <= layout.SUCCEEDED)
+    return np.where(undecided, np.nan, times >= 0)
 
 
 def _success_times(books: Books, recommended_at: Ints) -> Ints:
@@ -101,13 +127,15 @@ def _path(books: Books) -> Floats:
 def close_books(meter: Meter, x0: Floats, seconds: Floats) -> Records:
     """The records of a meter's runs, which have all ended."""
     books, runs = meter.books, meter.books.runs
-    points, values, recommended_at = _answers(meter)
+    points, recommended_at = answers_of(meter)
+    values = _score_answers(meter, points, recommended_at, x0)
     kernels.close(meter.bench.box, points, values)
     times = _success_times(books, recommended_at)
+    success = _successes(meter, values, times)
     skipped = meter.states == layout.SKIPPED
 
     messages = np.full(len(runs), "", object)
-    for state, message in _MESSAGES.items():
+    for state, message in MESSAGES.items():
         messages[meter.states == state] = message
     texts: dict[int, str] = {}
     for row, error in meter.errors.items():
@@ -128,14 +156,13 @@ def close_books(meter: Meter, x0: Floats, seconds: Floats) -> Records:
         "message": messages,
         "evaluations": runs["evaluations"].copy(),
         "seconds": seconds,
-        "x0": x0,
-        "best_x": points,
+        "x0": with_fixed(meter.whole_case, x0),
+        "best_x": with_fixed(meter.whole_case, points),
         "best_value": values,
+        "score_error": np.where(np.isnan(values), 0.0, runs["score_error"]),
         "regret": values - runs["optimum"],
-        "success": np.where(
-            skipped | (books.rules.measure == layout.UNDEFINED), np.nan, times >= 0
-        ),
-        "evaluations_to_success": times,
+        "success": success,
+        "evaluations_to_success": np.where(success == 1, times, -1),
         "aocc": np.where(skipped | np.isnan(runs["optimum"]), np.nan, aocc),
         "optimum_value": runs["optimum"].copy(),
         "start_value": runs["start_value"].copy(),

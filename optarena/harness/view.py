@@ -23,8 +23,8 @@ class View:
         """False where gradients are finite differences."""
         self.gradient_cost: int = case.gradient_cost if self.exact_gradient else case.dimension
         """The evaluations that a gradient costs on top of its value."""
-        self.noisy: bool = case.noise > 0
-        """True where the suite adds noise, so that a point's value differs from call to call."""
+        self.noisy: bool = case.noise > 0 or bool(case.noisy)
+        """True where a point's value differs from call to call."""
 
     @property
     def start_box(self) -> tuple[Floats, Floats]:

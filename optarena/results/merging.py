@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from optarena.errors import InputError
+from optarena.probe import Probe
+from optarena.records import OBSERVED
 from optarena.results.cell import CellResults
 from optarena.results.results import Results
 
-_FREE = {"runs", "plugin"}
+_FREE = {"runs", "plugin", *OBSERVED}
 """Run i is the same however many follow it, and a new release need not change a problem."""
 _DRAWN = ("x0", "optimum_value", "start_value")
 _OUTCOME = ("evaluations", "best_value", "best_x", "curve")
@@ -30,11 +32,17 @@ def _differing(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
 
 def _drawn_differently(ours: Sequence[CellResults], theirs: Sequence[CellResults]) -> str:
     """What shows that two problems with the same settings are not the same function, if any."""
+    first, second = ours[0].case, theirs[0].case
+    probes = [Probe(**case["probe"]) for case in (first, second) if case["probe"]]
+    if len(probes) == 2 and (change := probes[1].change_from(probes[0])):
+        return f"the objective has changed: {change}"
     for column in _DRAWN:
+        if column == "start_value" and any(probe.noisy is not False for probe in probes):
+            continue
         a, b = (min(cells, key=lambda c: np.isnan(c[column]).mean()) for cells in (ours, theirs))
         x, y = _shared_rows(a, b, column)
         if not (np.isclose(x, y, rtol=1e-9, atol=0) | np.isnan(x) | np.isnan(y)).all():
-            return column
+            return f"the same runs have another {column}, so the code differs"
     return ""
 
 
@@ -49,8 +57,8 @@ def _check_protocols(a: Results, b: Results) -> None:
             for key in _differing(cases[place], case)
         ]
         if not faults and place in a.problems and place in b.problems:
-            column = _drawn_differently(a.problems[place], b.problems[place])
-            faults = [f"the same runs have another {column}, so the code differs"] * bool(column)
+            fault = _drawn_differently(a.problems[place], b.problems[place])
+            faults = [fault] if fault else []
         for fault in faults:
             places[fault].append(f"{place[0]} {place[1]}-D")
     lines = [

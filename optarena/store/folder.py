@@ -16,10 +16,10 @@ import pyarrow.parquet as pq
 from optarena import __version__
 from optarena.errors import InputError
 from optarena.plan import Plan
-from optarena.store.table import KEY, SCHEMA
+from optarena.store.migrations import FORMAT_VERSION, upgrade_manifest, upgrade_table
+from optarena.store.table import KEY, SCHEMA, without_repeats
 from optarena.usercode.installed import installed_version
 
-FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 RUNS = "runs"
 LOG = "output.log"
@@ -49,7 +49,8 @@ def new_manifest(plan: Plan) -> dict[str, Any]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once it is whole and on the disk."""
     unfinished = path.with_name(UNFINISHED)
     try:
         with unfinished.open("wb") as file:
@@ -70,7 +71,7 @@ def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-    with _replacing(folder / MANIFEST) as file:
+    with replacing(folder / MANIFEST) as file:
         file.write(json.dumps(manifest, indent=1).encode())
 
 
@@ -88,7 +89,7 @@ def write_part(path: Path, table: pa.Table) -> None:
     """Store some rows."""
     # Dictionaries and statistics for the lists of numbers would double the time and save nothing.
     labels = [*KEY, "status", "message"]
-    with _replacing(path) as file:
+    with replacing(path) as file:
         pq.write_table(table, file, use_dictionary=labels, write_statistics=KEY)
 
 
@@ -110,9 +111,12 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder / MANIFEST} is damaged: {error}; restore it") from None
     if not isinstance(manifest, dict) or not {"format_version", "suite"} <= manifest.keys():
         raise InputError(f"{folder} is not a results folder (another program's); {remedy}")
-    if manifest["format_version"] != FORMAT_VERSION:
+    if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{folder} has format {manifest['format_version']}; upgrade optarena")
-    return manifest
+    try:
+        return upgrade_manifest(manifest)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{folder / MANIFEST} is damaged: {error!r}; restore it") from None
 
 
 def read_part(path: Path) -> pa.Table:
@@ -120,8 +124,8 @@ def read_part(path: Path) -> pa.Table:
     try:
         with path.open("rb") as file:
             table = pq.ParquetFile(file).read(use_threads=False)
-        return table.cast(SCHEMA)
-    except (OSError, ValueError) as error:
+        return upgrade_table(table).select(SCHEMA.names).cast(SCHEMA)
+    except (OSError, ValueError, KeyError) as error:
         remedy = "delete it, and run again with --resume to replace its rows"
         raise InputError(f"{path} is damaged: {error}; {remedy}") from None
 
@@ -134,7 +138,7 @@ def concatenate(tables: list[pa.Table]) -> pa.Table:
 def read_folder(folder: Path) -> tuple[pa.Table, dict[str, Any]]:
     """The rows and the manifest. A folder may be read while it is being written."""
     manifest = read_manifest(folder)
-    table = concatenate([read_part(path) for path in parts(folder)])
+    table = without_repeats(concatenate([read_part(path) for path in parts(folder)]))
     suite = manifest["suite"]
     planned = sum(suite["problems"][case]["runs"] for _, case in suite["cells"])
     if table.num_rows < planned:  # as when a file was left out of a copy

@@ -11,15 +11,26 @@ from typing import Any
 
 from optarena.contents import Contents, code_behind
 from optarena.plan import Case, Cell, Entry, Plan
+from optarena.probe import Probe
+from optarena.records import OBSERVED
 from optarena.usercode import sources
 from optarena.usercode.installed import Packages, file_digest, installed_version, library_versions
 from optarena.usercode.usage import Usage, data_files
 from optarena.workload import folder_of, sides_of
 
 Key = tuple[str, str, int]
-_IMMATERIAL = ("recipe", "label", "runs", "cost")
+_IMMATERIAL = ("recipe", "label", "runs", "cost", *OBSERVED)
 _CLOCK_SLACK = 2.0
 """Seconds by which a file system's stamps may lag behind the clock."""
+
+
+def _changed_values(case: Case, old: dict[str, Any]) -> str:
+    """What the probe shows to have changed since a stored description of the case, if anything."""
+    if case.probe is None or old["probe"] is None:
+        return ""
+    if change := case.probe.change_from(Probe(**old["probe"])):
+        return f"the objective {case.label} has changed: {change}"
+    return ""
 
 
 class Provenance:
@@ -142,6 +153,7 @@ class Provenance:
                 library
                 or self._changed_side(cell.entry, provenance["optimizers"][entry])
                 or self._changed_side(cell.case, provenance["problems"][case])
+                or _changed_values(cell.case, suite["problems"][case])
                 or (data if cell.entry.recipe.is_users or cell.case.recipe.is_users else "")
             )
 

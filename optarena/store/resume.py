@@ -73,6 +73,8 @@ def _judge(
             reasons[rows] = objection
             continue
         reasons[rows[runs[rows] >= cells[key].case.runs]] = _GONE
+        if key in reuse.runs:  # a run that an earlier file holds too, as a copy of that file does
+            sound[rows[np.isin(runs[rows], np.concatenate(reuse.runs[key]))]] = False
         reuse.runs[key].append(runs[rows[sound[rows] & (reasons[rows] == "")]])
     reuse.refused.update(reasons[sound & (reasons != "")].tolist())
     stands: Mask = sound & (reasons == "")

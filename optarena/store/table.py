@@ -29,6 +29,7 @@ RUN_FIELDS = pa.schema(
         "x0": _FLOATS,
         "best_x": _FLOATS,
         "best_value": pa.float64(),
+        "score_error": pa.float64(),
         "regret": pa.float64(),
         "success": pa.bool_(),
         "evaluations_to_success": pa.int64(),
@@ -83,6 +84,13 @@ def to_table(key: tuple[str, str, int], records: Mapping[str, NDArray[Any]]) -> 
     labels = [pa.repeat(label, count) for label in key]
     columns = [_column(field, records[field.name]) for field in list(SCHEMA)[len(KEY) :]]
     return pa.Table.from_arrays([*labels, *columns], schema=SCHEMA)
+
+
+def without_repeats(table: pa.Table) -> pa.Table:
+    """The rows less any that repeat a run, as those of a copied file do. The last one is kept."""
+    index = table.select([*KEY, "run"]).append_column("row", pa.array(np.arange(table.num_rows)))
+    kept = index.group_by([*KEY, "run"], use_threads=False).aggregate([("row", "max")])
+    return table if kept.num_rows == table.num_rows else table.take(np.sort(kept["row_max"]))
 
 
 def matrix(table: pa.Table, name: str) -> NDArray[Any]:

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import InputError
-from optarena.options import check_options
+from optarena.options import REQUIRED, check_options, options_of
 from optarena.plan import Case, Rule
 from optarena.protocols import Domain, Draw, Floats, Instances, PointwiseInstances
 from optarena.registry import registry
 from optarena.specs import ProblemSpec
+from optarena.suite.functions import function_name
 from optarena.suite.names import Named, look_up, user_target
 from optarena.suite.schema import MAX_DIMENSION, ProblemModel, SuiteModel
 from optarena.suite.source import Place, Source
 from optarena.suite.values import MAX_COUNT
 from optarena.targets import Recipe, Target
-from optarena.user_function import UserFunction
+from optarena.user_function import RNG, UserFunction
 
-_FUNCTION_KEYS = ("gradient", "vectorized", "optimum_value", "optimum_x")
+_FUNCTION_KEYS = ("gradient", "vectorized", "optimum_value", "optimum_x", "score")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,11 @@ class ProblemItem:
         if gradient is not None and gradient != "torch":
             gradient = user_target(self.source, (*self.place, "gradient"), gradient)
         with self.source.blame((*self.place, "options")):
-            arguments = check_options(function.load(), model.options, {}, self.source.folder)
+            code = function.load()
+            takes_rng = any(option.name == RNG for option in options_of(code))
+            supplied = {RNG: None} if takes_rng and RNG not in model.options else {}
+            checked = check_options(code, model.options, supplied, self.source.folder)
+        arguments = {name: value for name, value in checked.items() if name not in supplied}
         optimum = self._per_coordinate("optimum_x", dimension)
         options = {
             "function": function,
@@ -51,7 +56,18 @@ class ProblemItem:
             "optimum_value": model.optimum_value,
             "optimum_x": None if optimum is None else tuple(optimum.tolist()),
         }
+        if model.score is not None:
+            options["score"] = self._score(arguments)
         return Recipe(Target(f"{UserFunction.__module__}:{UserFunction.__name__}"), options)
+
+    def _score(self, arguments: dict[str, Any]) -> Target:
+        """The function that judges answers, checked to need no more than the objective gets."""
+        score = user_target(self.source, (*self.place, "score"), self.model.score)
+        for option in options_of(score.load()):
+            if option.default is REQUIRED and option.name not in (*arguments, RNG):
+                remedy = "give it a default, as a score gets only the objective's `options`"
+                raise self._error("score", f"needs the argument {option.name!r}; {remedy}")
+        return score
 
     def _recipe(self, named: Named[ProblemSpec], dimension: int) -> Recipe:
         with self.source.blame((*self.place, "name")):
@@ -125,6 +141,11 @@ class ProblemItem:
             reach = np.maximum(1.0, np.abs(x0))
             low = np.where(np.isfinite(low), low, x0 - reach)
             high = np.where(np.isfinite(high), high, x0 + reach)
+        if (lower == upper).all():
+            raise self._error("bounds", "fix every variable; put one low end below its high end")
+        if start is not None and ((low == high) & (lower < upper)).any():
+            remedy = "widen it, give `x0`, or fix the variable with equal `bounds`"
+            raise self._error("start", f"has equal ends for a free variable; {remedy}")
         if not np.abs([low, high]).max() < 1e300:  # so that the width is finite too
             raise self._error(
                 "bounds", "is missing or infinite; give finite `bounds`, `start` or `x0`"
@@ -162,6 +183,7 @@ class ProblemItem:
             raise self._error("budget", f"comes to {budget}; use at most {MAX_COUNT:.0e}")
         shiftable = bool(spec and spec.shift)
         stop = suite.stop_at_success if model.stop_at_success is None else model.stop_at_success
+        stated = [model.noisy, sample.noisy, None if recipe.is_users else False]
         case = Case(
             label=f"{model.label} {named.name}"
             if model.label and several
@@ -180,6 +202,9 @@ class ProblemItem:
             shift=shiftable if model.shift is None else model.shift,
             rotate=model.rotate,
             noise=model.noise,
+            noisy=next((answer for answer in stated if answer is not None), None),
+            scored=sample.scores is not None,
+            score_draws=model.score_draws,
             instances=model.instances,
             exact_gradient=sample.has_gradient,
             known_value=sample.optimum_value is not None,
@@ -188,9 +213,11 @@ class ProblemItem:
             shiftable=shiftable,
             plugin=named.plugin,
             cost=spec.cost if spec else 5e-6,
+            function=function_name(named, self.model, self.suite.problems),
+            same_instances=sample.identical,
         )
         self._check_optimum(case, sample)
-        return case
+        return case.with_sound_rules()
 
     def cases(self) -> Iterator[Case]:
         """A case for each problem that the name matches, in each dimension."""

@@ -25,6 +25,7 @@ from optarena.suite.values import (
 
 MAX_DIMENSION = 10_000
 MAX_RUNS = 10**8
+MAX_SCORE_DRAWS = 10**4
 
 T = TypeVar("T")
 Several = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
@@ -109,6 +110,9 @@ class ProblemModel(_EntryModel):
     shift: bool | None = None
     rotate: bool = False
     noise: Annotated[Number, Field(ge=0)] = 0.0
+    noisy: bool | None = None
+    score: Any = None
+    score_draws: Annotated[Whole, Field(ge=2, le=MAX_SCORE_DRAWS)] = 30
     instances: InstanceList = ()
     budget: Budget | None = None
     runs: Runs | None = None

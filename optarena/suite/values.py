@@ -126,8 +126,8 @@ def _box(value: Any) -> Floats:
     pairs = _numbers(value, remedy)
     if pairs.ndim not in (1, 2) or pairs.shape[-1] != 2:
         raise ValueError(remedy)
-    if not (pairs[..., 0] < pairs[..., 1]).all():
-        raise ValueError("put the low end first, and make it less than the high end")
+    if not (pairs[..., 0] <= pairs[..., 1]).all():
+        raise ValueError("put the low end first")
     return pairs
 
 

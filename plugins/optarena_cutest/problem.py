@@ -56,4 +56,6 @@ class Cutest:
         """The same function for every row."""
         count = len(draw.numbers)
         functions = [self.value] * count, [self.value_and_gradient] * count
-        return PointwiseInstances(*functions, self._minimum)
+        instances = PointwiseInstances(*functions, self._minimum)
+        instances.identical = True
+        return instances

@@ -44,9 +44,9 @@ def test_a_recommendation_can_succeed_unevaluated(row_of):
 
 def test_recommending_the_best_point_calls_nothing(row_of):
     calls = []
-    problem = line(name=lambda x: calls.append(x) or 1.0)
+    problem = line(name=lambda x: calls.append(x) or x[0])
     row_of(script(("evaluate", 3), ("recommend", 3)), problem)
-    assert len(calls) == 1
+    assert len(calls) == 4 + 1  # the probe's, and the run's
 
 
 def test_a_restarted_run_answers_with_its_best_point(row_of):

@@ -74,7 +74,7 @@ def test_an_edited_function_is_refused(saved):
     def problems(scale):
         return [{"name": lambda x: scale * x @ x, "dimension": 2, "bounds": [-1, 1]}]
 
-    with pytest.raises(optarena.InputError, match="the code differs"):
+    with pytest.raises(optarena.InputError, match="the objective has changed"):
         optarena.load(
             saved("a", "bfgs", problems=problems(1)), saved("b", "adam", problems=problems(2))
         )

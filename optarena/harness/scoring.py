@@ -1,0 +1,107 @@
+"""Scores answers and curves where the value that an optimizer saw is not the score.
+
+The least of many noisy values is a lucky one. So each point that a row reports is judged again,
+by the problem's `scores` if it has them, and otherwise by the mean of fresh calls. None of these
+calls is charged, and no optimizer sees them.
+"""
+
+import numpy as np
+
+from optarena.harness.bench import kernels
+from optarena.harness.books import DIVERGED
+from optarena.harness.meter import Meter
+from optarena.harness.setup import clear_records
+from optarena.probe import differ
+from optarena.protocols import Floats, Ints
+
+_FIRST_DRAWS = 3
+_CLEAR_GAP = 10
+"""A point of a curve that lies this many standard errors above the answer needs no more draws."""
+
+
+def _draws(meter: Meter, rows: Ints, points: Floats, count: int) -> Floats:
+    """(points, count) fresh values, with NaN where a call gave none."""
+    values = meter.call(np.repeat(rows, count), np.repeat(points, count, axis=0))
+    return np.where(np.isfinite(values), values, np.nan).reshape(len(rows), count)
+
+
+def _mean_and_error(draws: Floats) -> tuple[Floats, Floats]:
+    """Each row's mean and its standard error, over the calls that gave a value."""
+    counts = np.isfinite(draws).sum(axis=1)
+    # Measured from the least draw, so that equal draws give exactly their value and no error.
+    least = np.fmin.reduce(draws, axis=1)
+    with np.errstate(all="ignore"):
+        excess = draws - least[:, None]
+        mean = np.nansum(excess, axis=1) / counts
+        spread = np.hypot.reduce(np.nan_to_num(excess - mean[:, None]), axis=1)
+        error = np.where(counts > 1, spread / np.sqrt(counts * (counts - 1)), np.inf)
+    return least + mean, error
+
+
+def score_points(meter: Meter, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
+    """The scores of (n, D) points and their standard errors. A point with no score has NaN."""
+    if meter.case.scored:
+        values = meter.call(rows, points, by_score=True)
+        return np.where(np.isfinite(values), values, np.nan), np.zeros(len(rows))
+    return _mean_and_error(_draws(meter, rows, points, meter.case.score_draws))
+
+
+def _score_earlier(
+    meter: Meter, rows: Ints, points: Floats, answers: tuple[Floats, Floats]
+) -> tuple[Floats, Floats]:
+    """Like `score_points`, with fewer draws for points that are far worse than the answer."""
+    count = meter.case.score_draws
+    if meter.case.scored or count <= _FIRST_DRAWS:
+        return score_points(meter, rows, points)
+    first = _draws(meter, rows, points, _FIRST_DRAWS)
+    values, errors = _mean_and_error(first)
+    # Three draws can agree by chance, so the spread at the answer is a floor.
+    errors = np.fmax(errors, answers[1] * np.sqrt(count / _FIRST_DRAWS))
+    close = ~(values - answers[0] > _CLEAR_GAP * errors)
+    more = _draws(meter, rows[close], points[close], count - _FIRST_DRAWS)
+    values[close], errors[close] = _mean_and_error(np.hstack([first[close], more]))
+    return values, errors
+
+
+def _rows_to_score(meter: Meter, answers: Floats) -> Ints:
+    """Where the probe could not tell if there is noise, one more call at the best point does."""
+    rows = np.flatnonzero((meter.states <= DIVERGED) & np.isfinite(answers).all(axis=1))
+    if meter.case.noisy or meter.case.scored:
+        return rows
+    seen = meter.books.runs["best"]
+    rows = rows[np.isfinite(seen[rows])]
+    again = meter.call(rows, meter.books.best_x[rows])
+    return rows[[differ(*pair) for pair in zip(seen[rows], again, strict=True)]]
+
+
+def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
+    """Replace the runs' records by ones of scores. Returns the rows that now have such records.
+
+    The curve is that of the best point seen at each checkpoint, and it ends with the answer.
+    """
+    books, runs = meter.books, meter.books.runs
+    meter.generators.restart("score")
+    rows = _rows_to_score(meter, answers)
+    final = np.full((2, len(runs)), np.nan)
+    final[:, rows] = score_points(meter, rows, answers[rows])
+
+    found_at = np.zeros_like(books.incumbent_times)
+    found_at[rows] = books.incumbent_times[rows]
+    owners, places = np.nonzero(found_at)
+    points = books.incumbents[owners, places]
+    values, errors = final[:, owners]
+    earlier = (points != answers[owners]).any(axis=1) & (meter.states[owners] <= DIVERGED)
+    values[earlier], errors[earlier] = _score_earlier(
+        meter, owners[earlier], points[earlier], (values[earlier], errors[earlier])
+    )
+
+    # A run that failed is not scored, and keeps no lucky value either.
+    rows_to_clear = np.arange(len(runs)) if meter.case.noisy or meter.case.scored else rows
+    spent = meter.evaluations.copy()
+    clear_records(books, rows_to_clear)
+    kernels.record(meter.bench.box, owners, found_at[owners, places], points, values, errors)
+    kernels.record(meter.bench.box, rows, spent[rows], answers[rows], *final[:, rows].copy())
+    meter.evaluations[:] = spent
+    starts = (points == x0[owners]).all(axis=1)
+    runs["start_value"][owners[starts]] = values[starts]
+    return rows_to_clear

@@ -1,0 +1,27 @@
+"""Brings what an earlier release stored up to today's format, in memory. No file is changed."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from optarena.records import upgrade_problem
+
+FORMAT_VERSION = 2
+
+_ADDED_COLUMNS = {"score_error": 0.0}
+"""The columns that format 1 lacks, with the value that its rows get."""
+
+
+def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """A manifest of any format up to today's, in today's."""
+    suite = manifest["suite"]
+    problems = [upgrade_problem(problem) for problem in suite["problems"]]
+    return manifest | {"format_version": FORMAT_VERSION, "suite": suite | {"problems": problems}}
+
+
+def upgrade_table(table: pa.Table) -> pa.Table:
+    """Stored rows, with any columns that were added since they were written."""
+    for name, value in _ADDED_COLUMNS.items():
+        if name not in table.column_names:
+            table = table.append_column(name, pa.repeat(value, table.num_rows))
+    return table
