@@ -4,6 +4,8 @@ import time
 from contextlib import nullcontext
 
 from optarena.executors.outcome import Loss, Outcome, failure
+from optarena.harness.board import BETWEEN_RUNS
+from optarena.harness.faults import SharedFault, is_out_of_memory
 from optarena.harness.task import attempt_task
 from optarena.harness.watch import Overtime, Watch
 from optarena.plan import Task
@@ -24,10 +26,13 @@ def attempt(task: Task, watch: Watch) -> Outcome:
     started = time.monotonic() - watch.compiling
     try:
         with users_code() if own else nullcontext():
-            outcome = Outcome(attempt_task(task, watch, _PATIENCE))
+            outcome = Outcome(attempt_task(task, watch, _PATIENCE, can_repeat=True))
     except KeyboardInterrupt:
         raise
+    except SharedFault as fault:
+        outcome = Outcome(Loss(BETWEEN_RUNS, "error", suspects=fault.suspects))
     except BaseException as error:
+        watch.board.out_of_memory |= is_out_of_memory(error)
         late = isinstance(error, Overtime) or watch.board.overdue()
         outcome = Outcome(Loss(watch.board.row, "timeout") if late else failure(error))
     finally:

@@ -1,5 +1,10 @@
-"""Feeds tasks to an executor, and sends again the runs that a fault or a slow task left over."""
+"""Feeds tasks to an executor, and sends again the runs that a fault or a slow task left over.
 
+A fault that cannot be pinned on one run makes no row. The task is split and run again, down to
+single runs, and since runs repeat exactly each gets the row that it has alone.
+"""
+
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -9,6 +14,9 @@ from optarena.executors.outcome import Loss, Outcome
 from optarena.harness.verdict import Records, blank_records
 from optarena.plan import Plan, Task
 from optarena.usercode.usage import Usage
+
+_FEW_RUNS = 32
+"""Up to this many suspects run alone at once, with no smaller batches in between."""
 
 
 class Executor(Protocol):
@@ -44,12 +52,24 @@ def _pieces(runs: Sequence[int], size: int) -> list[Sequence[int]]:
     return [runs[first : first + size] for first in range(0, len(runs), size)]
 
 
+def _split(runs: Sequence[int], suspects: Sequence[int]) -> list[Sequence[int]]:
+    """Small groups of the suspect rows' runs, and two groups of the others.
+
+    With groups of the square root, one faulty run in a thousand costs some sixty tasks. If all are
+    faulty it costs 3% more tasks than runs, where halving would cost twice as many. The others are
+    halved because their own number may be the cause, as when each run leaks memory.
+    """
+    rows = set(suspects or range(len(runs)))
+    doubtful = [run for row, run in enumerate(runs) if row in rows]
+    others = [run for row, run in enumerate(runs) if row not in rows]
+    size = 1 if len(doubtful) <= _FEW_RUNS else math.isqrt(len(doubtful))
+    return [*_pieces(doubtful, size), *_pieces(others, math.ceil(len(others) / 2))]
+
+
 def _lost(task: Task, loss: Loss, timeout: float | None) -> Records:
-    message, count = loss.message, len(task.runs)
+    message = loss.message
     if loss.status == "timeout":
         message = f"the run outlasted the timeout of {timeout:g} s"
-        if count > 1:
-            message = f"its batch of {count} runs outlasted the timeout of {timeout:g} s a run"
     records = blank_records(task.cell.case, task.runs, loss.status, message)
     if loss.status == "timeout":
         records["seconds"][:] = timeout
@@ -64,10 +84,10 @@ def _settle(
     if not isinstance(result, Loss):
         done = len(result["run"])
         return Finished(Task(cell, runs[:done]), result, outcome), _pieces(runs[done:], done // 2)
-    if cell.entry.lock_step or len(runs) == 1:
+    if len(runs) == 1:
         return Finished(task, _lost(task, result, timeout), outcome), []
-    if result.row < 0:  # only by running each alone can the one at fault be told
-        return Finished(task, None, outcome), _pieces(runs, 1)
+    if result.row < 0:
+        return Finished(task, None, outcome), _split(runs, result.suspects)
     culprit = Task(cell, runs[result.row : result.row + 1])
     before, after = runs[: result.row], runs[result.row + 1 :]
     rest = [*_pieces(before, len(before)), *_pieces(after, len(before))]

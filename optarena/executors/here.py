@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 from optarena.executors.attempt import attempt
 from optarena.executors.outcome import Outcome
 from optarena.harness.stopping import interrupt
+from optarena.harness.task import same_working_folder
 from optarena.harness.watch import Overtime, Watch
 from optarena.plan import Plan, Task
 from optarena.usercode.usage import Usage
@@ -76,10 +77,10 @@ class Here:
             self._modules = len(sys.modules)
 
     def submit(self, task: Task) -> Future[Outcome]:
-        """Run a task now."""
+        """Run a task now, and go back to the working folder if its code leaves it."""
         self._cap_threads()
         future: Future[Outcome] = Future()
-        with _alarm(self._watch) if self._can_ring else ExitStack():
+        with same_working_folder(), _alarm(self._watch) if self._can_ring else ExitStack():
             future.set_result(attempt(task, self._watch))
         return future
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,11 +14,14 @@ if TYPE_CHECKING:
 
 
 class Loss(NamedTuple):
-    """Why an attempt left no records, and the row that was in progress."""
+    """Why an attempt left no records."""
 
     row: int
+    """The row at fault, or `BETWEEN_RUNS` if the fault cannot be pinned on one."""
     status: str
     message: str = ""
+    suspects: Sequence[int] = ()
+    """If no row is at fault, those that may be. Empty means any of them."""
 
 
 def failure(error: BaseException) -> Loss:

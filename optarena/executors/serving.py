@@ -94,6 +94,7 @@ def _work(connection: Connection, board: Board) -> None:
     from optarena.executors.attempt import attempt
     from optarena.executors.outcome import Outcome, failure
     from optarena.executors.parcels import Briefing
+    from optarena.harness.faults import is_out_of_memory
     from optarena.harness.watch import Watch
     from optarena.usercode.usage import users_code
 
@@ -109,6 +110,7 @@ def _work(connection: Connection, board: Board) -> None:
             with users_code() if briefing.modules else nullcontext():
                 task = message.open(briefing)
         except Exception as error:
+            board.out_of_memory = is_out_of_memory(error)
             connection.send(Outcome(failure(error)))
         else:
             connection.send(attempt(task, watch))
@@ -123,12 +125,19 @@ def serve(
     """Answer each parcel with an outcome, until the supervisor hangs up."""
     _leave_terminal(output)
     board = open_board(board_file)
-    with suppress(OSError):
-        board_file.unlink()
+    # Where a mapped file can be deleted, it goes now, so that not even `kill -9` leaves it behind.
+    # On Windows the supervisor deletes it once both processes have let go of it.
+    if sys.platform != "win32":
+        with suppress(OSError):
+            board_file.unlink()
     _die_with(lifeline)
     # loky makes itself the default, and a user's own pool would then not find the user's code.
     multiprocessing.set_start_method(None, force=True)
     _warm_up()
-    with suppress(EOFError, ConnectionError):
-        _work(connection, board)
+    try:
+        with suppress(EOFError, ConnectionError):
+            _work(connection, board)
+    except MemoryError:  # too little was left even to report the task
+        board.out_of_memory = True
+        raise
     gc.freeze()  # collecting numba's objects at exit takes longer than most tasks

@@ -27,7 +27,7 @@ from loky.backend.process import LokyProcess
 from optarena.errors import InputError
 from optarena.executors.outcome import Loss, Outcome
 from optarena.executors.serving import kill_group, open_board, serve
-from optarena.harness.board import IDLE, Board
+from optarena.harness.board import BETWEEN_RUNS, IDLE, Board
 
 if TYPE_CHECKING:
     from optarena.executors.parcels import Briefing, Parcel
@@ -50,6 +50,8 @@ _KEPT_OUTPUT = 2**15
 _STARTS = 3
 _NOTABLE_COMPILING = 3.0
 """Seconds in one task. Loading from numba's cache takes far less."""
+_MEMORY_SIGNALS = {"SIGKILL", "SIGABRT"}
+"""The system kills a process when memory runs out, and C++ or Rust code aborts it."""
 _starting = threading.Lock()
 
 
@@ -59,16 +61,24 @@ def _tell_of_compiling() -> None:
     logging.getLogger("optarena").warning(message)
 
 
+def _signal_name(exit_code: int) -> str:
+    names = (known.name for known in signal.Signals if known == -exit_code)
+    return next(names, f"signal {-exit_code}")
+
+
 def _cause_of_death(code: int) -> str:
     if code >= 0:
         return f"the worker process exited with status {code}"
-    name = next((known.name for known in signal.Signals if known == -code), f"signal {-code}")
+    name = _signal_name(code)
     hint = ", as when memory runs out" if name == "SIGKILL" else ""
     return f"the worker process was killed by {name}{hint}"
 
 
 class Worker:
-    """One process, which runs one task at a time. It is gone after a crash or a timeout."""
+    """One process, which runs one task at a time.
+
+    It is gone after a crash, a timeout or a lack of memory.
+    """
 
     def __init__(self) -> None:
         descriptor, name = tempfile.mkstemp(prefix="optarena-")
@@ -79,6 +89,7 @@ class Worker:
         self._printed, self._left_out = bytearray(), 0
         self._briefing: Briefing | None = None
         self._stuck = False
+        self.tasks_taken = 0
         with _starting:
             self._connection, connection = Pipe()
             lifeline, self._lifeline = Pipe(duplex=False)
@@ -93,6 +104,11 @@ class Worker:
     def alive(self) -> bool:
         """Whether it can take a task."""
         return not self._connection.closed and bool(self._process.is_alive())
+
+    @property
+    def out_of_memory(self) -> bool:
+        """Whether memory ran out in its latest task."""
+        return bool(self._board.out_of_memory)
 
     def _listen(self) -> None:
         """Read what has been printed, up to a pipe's worth."""
@@ -133,9 +149,19 @@ class Worker:
                 return Outcome(Loss(row, "timeout"))
         raise CancelledError
 
+    def _loss_by_death(self) -> Loss:
+        self._reap(1.0)
+        code, row = self._process.exitcode, self._board.row
+        cause = _cause_of_death(code)
+        self._board.out_of_memory |= _signal_name(code) in _MEMORY_SIGNALS
+        if self.out_of_memory and row >= 0:  # the runs before it may have taken the memory
+            return Loss(BETWEEN_RUNS, "error", cause, suspects=[row])
+        return Loss(row, "error", cause)
+
     def run(self, briefing: Briefing, parcel: Parcel, cancelled: Callable[[], bool]) -> Outcome:
         """Run a task. The loss of a process that never began it has the row `IDLE`."""
         outcome = None
+        self.tasks_taken += 1
         try:
             self._board.clear()
             with suppress(EOFError, OSError):
@@ -145,13 +171,13 @@ class Worker:
                 self._connection.send(parcel)
                 outcome = self._await(cancelled)
             if outcome is None:
-                self._reap(1.0)
-                cause = _cause_of_death(self._process.exitcode)
-                outcome = Outcome(Loss(self._board.row, "error", cause))
+                outcome = Outcome(self._loss_by_death())
             outcome.output = self._take_output()
         finally:
             if outcome is None or self._stuck or not self.alive:
                 self.close(0)
+            elif self.out_of_memory:
+                self.close()
         return outcome
 
     def kill(self) -> None:
@@ -181,6 +207,8 @@ class Worker:
             kill_group(self._process.pid)
             self._lifeline.close()
             self._output.close()
+            # Dropping the shared board unmaps its file, which Windows would not delete otherwise.
+            self._board = Board.from_buffer_copy(self._board)
             self._board_file.unlink(missing_ok=True)
 
 
@@ -206,20 +234,24 @@ class Crew:
         """How many workers wait for a task."""
         return len(self._idle)
 
-    def _take(self) -> Worker:
+    def _take(self, fresh: bool) -> Worker:
         with self._lock:
             if self._released:
                 raise CancelledError
-            self._busy.add(worker := self._idle.pop() if self._idle else _start())
+            worker = self._idle.pop() if self._idle and not fresh else _start()
+            self._busy.add(worker)
         return worker
 
     def run(
         self, briefing: Briefing, parcel: Parcel, cancelled: Callable[[], bool] = lambda: False
     ) -> Outcome:
-        """Run a task in a worker, and wait for it."""
-        failures = 0
+        """Run a task in a worker, and wait for it.
+
+        A lone run's lack of memory stands only if it was the first task of its worker.
+        """
+        failures, fresh = 0, False
         while True:
-            worker = self._take()
+            worker = self._take(fresh)
             try:
                 outcome = worker.run(briefing, parcel, lambda: self._released or cancelled())
             finally:
@@ -227,6 +259,9 @@ class Crew:
                     self._busy.discard(worker)
                     if worker.alive:
                         self._idle.append(worker)
+            if worker.out_of_memory and worker.tasks_taken > 1 and len(parcel.runs) == 1:
+                fresh = True
+                continue
             if not isinstance(loss := outcome.result, Loss) or loss.row != IDLE:
                 return outcome
             if not self._idle and (failures := failures + 1) == _STARTS:

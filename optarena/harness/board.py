@@ -4,17 +4,19 @@ import ctypes
 import math
 import time
 
-IDLE, BETWEEN_RUNS = -2, -1
+IDLE = -2
+BETWEEN_RUNS = -1
+"""A task is under way, but no one run is: the work in progress is for several at once."""
 
 
 class Board(ctypes.Structure):
-    """The row in progress, and its deadlines on the machine's monotonic clock."""
+    """The row in progress, and its deadline on the machine's monotonic clock."""
 
     _fields_ = (
         ("row", ctypes.c_int64),
         ("deadline", ctypes.c_double),
-        ("call_deadline", ctypes.c_double),
         ("paused", ctypes.c_bool),
+        ("out_of_memory", ctypes.c_bool),
     )
 
     def __init__(self) -> None:
@@ -22,10 +24,10 @@ class Board(ctypes.Structure):
 
     def clear(self) -> None:
         """No task has begun."""
-        self.deadline = self.call_deadline = math.inf
-        self.row, self.paused = IDLE, False
+        self.row, self.deadline = IDLE, math.inf
+        self.paused = self.out_of_memory = False
 
     def overdue(self) -> bool:
-        """Whether a deadline has passed."""
+        """Whether the deadline has passed."""
         now = time.monotonic()  # first, so that it is never set against an earlier run's deadline
-        return not self.paused and now > min(self.deadline, self.call_deadline)
+        return not self.paused and now > self.deadline

@@ -90,7 +90,10 @@ class Run(View):
             if not self._take(self._box, self._row, False):
                 self._end()
             if self._kernel is not None:
-                return self._call(self._box, self._kernel)
+                try:
+                    return self._call(self._box, self._kernel)
+                except Exception as error:
+                    self._fail(error, 1)
             if (function := self._function) is None:
                 return self._call_bench(False)
             try:
@@ -123,7 +126,10 @@ class Run(View):
             if not self._take(self._box, self._row, True):
                 self._end()
             if self._kernel is not None:
-                value = self._call(self._box, self._kernel)
+                try:
+                    value = self._call(self._box, self._kernel)
+                except Exception as error:
+                    self._fail(error, 1 + self.gradient_cost)
             elif (function := self._with_gradient) is None:
                 value = self._call_bench(True)
             else:

@@ -1,16 +1,24 @@
 """Runs one task in this process."""
 
 import math
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from optarena.errors import RunEnded, Skip
-from optarena.harness.batch import Batch
 from optarena.harness.bench import kernels
 from optarena.harness.board import BETWEEN_RUNS
 from optarena.harness.books import LIVE, RETURNED, SKIPPED
+from optarena.harness.faults import (
+    ObservedBatch,
+    SharedFault,
+    is_out_of_memory,
+    objective_suspects,
+)
 from optarena.harness.meter import Meter
 from optarena.harness.probe import take_probe
 from optarena.harness.run import Run
@@ -21,9 +29,25 @@ from optarena.plan import PROBE, Entry, Task
 from optarena.protocols import Floats, Ints, PointwiseInstances
 
 
-def _attempt(meter: Meter, rows: Ints, optimize: Callable[[], object], watch: Watch) -> float:
-    """Call an optimizer, and again for each restart. Returns the seconds, less any compiling."""
-    watch.begin(rows.item(0), len(rows))
+@contextmanager
+def same_working_folder() -> Iterator[None]:
+    """Go back to the working folder afterwards, if it can still be entered."""
+    folder = Path.cwd()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            os.chdir(folder)
+
+
+def _attempt(
+    meter: Meter, rows: Ints, optimize: Callable[[], object], watch: Watch
+) -> tuple[float, BaseException | None]:
+    """Call an optimizer, and again for each restart.
+
+    Returns the seconds, less any compiling, and the exception that it raised, if any.
+    """
+    watch.begin(rows.item(0) if len(rows) == 1 else BETWEEN_RUNS)
     while len(rows):
         before = meter.evaluations[rows]
         try:
@@ -38,6 +62,7 @@ def _attempt(meter: Meter, rows: Ints, optimize: Callable[[], object], watch: Wa
                 meter.fail(row, error)
             if isinstance(error, Skip):
                 meter.states[rows] = SKIPPED
+            return watch.end(), error
         meter.states[rows[meter.states[rows] == LIVE]] = RETURNED
         if not meter.books.rules.restart:
             break
@@ -47,13 +72,56 @@ def _attempt(meter: Meter, rows: Ints, optimize: Callable[[], object], watch: Wa
         again = (meter.states[rows] == RETURNED) & (before < spent) & (spent < meter.case.budget)
         rows = rows[again]
         kernels.restart(meter.bench.box, rows)
-    return watch.end()
+    return watch.end(), None
 
 
 def _time_each_call(instances: PointwiseInstances, watch: Watch) -> None:
-    instances.functions = [watch.timed(function) for function in instances.functions]
-    if instances.with_gradient:
-        instances.with_gradient = [watch.timed(function) for function in instances.with_gradient]
+    instances.functions = [watch.timed(f, row) for row, f in enumerate(instances.functions)]
+    if functions := instances.with_gradient:
+        instances.with_gradient = [watch.timed(f, row) for row, f in enumerate(functions)]
+
+
+def _in_lock_step(meter: Meter, build: Callable[[], Any], watch: Watch) -> tuple[Floats, list[int]]:
+    if watch.timeout < math.inf and isinstance(meter.instances, PointwiseInstances):
+        _time_each_call(meter.instances, watch)
+    batch, rows = ObservedBatch(meter), np.arange(len(meter.runs))
+    seconds, raised = _attempt(meter, rows, lambda: build().minimize_batch(batch), watch)
+    shares = np.maximum(meter.evaluations, 1)
+    return seconds * shares / float(shares.sum()), batch.suspects(raised)
+
+
+def _one_at_a_time(
+    meter: Meter, build: Callable[[], Any], watch: Watch, patience: float
+) -> tuple[Floats, list[int]]:
+    def one_run(row: int) -> float:
+        run = Run(meter, row)
+        return _attempt(meter, np.array([row]), lambda: build().minimize(run), watch)[0]
+
+    times = []
+    for row in range(len(meter.runs)):
+        with same_working_folder() if len(meter.runs) > 1 else nullcontext():
+            times.append(one_run(row))
+        if is_out_of_memory(meter.errors.get(row)):
+            return np.array(times), [row]
+        patience -= times[-1]
+        if patience < 0:
+            break
+    return np.array(times), []
+
+
+def _optimize(
+    meter: Meter, entry: Entry, watch: Watch, patience: float
+) -> tuple[Floats, list[int]]:
+    """Each row's share of the time, and the rows whose faults might not happen to them alone."""
+    code = entry.recipe.target.load()
+
+    def build() -> Any:
+        return entry.recipe.optimizer(code)
+
+    with watch.running():
+        if entry.lock_step:
+            return _in_lock_step(meter, build, watch)
+        return _one_at_a_time(meter, build, watch, patience)
 
 
 def optimize(
@@ -61,37 +129,20 @@ def optimize(
 ) -> Floats:
     """Run an optimizer on the rows of a meter. Returns each row's share of the time.
 
-    A one-run optimizer starts no more rows after `patience` seconds, and the result is shorter.
+    A one-run optimizer starts no more rows after `patience` seconds, or once memory has run out,
+    and the result is then shorter.
     """
-    code, rows = entry.recipe.target.load(), np.arange(len(meter.runs))
-    watch = watch or Watch()
-
-    def build() -> Any:
-        return entry.recipe.optimizer(code)
-
-    def one_run(row: int) -> float:
-        run = Run(meter, row)
-        return _attempt(meter, rows[row : row + 1], lambda: build().minimize(run), watch)
-
-    with watch.running():
-        if entry.lock_step:
-            if watch.timeout < math.inf and isinstance(meter.instances, PointwiseInstances):
-                _time_each_call(meter.instances, watch)
-            seconds = _attempt(meter, rows, lambda: build().minimize_batch(Batch(meter)), watch)
-            shares = np.maximum(meter.evaluations, 1)
-            return seconds * shares / float(shares.sum())
-        times = []
-        for row in rows.tolist():
-            times.append(one_run(row))
-            if (patience := patience - times[-1]) < 0:
-                break
-        return np.array(times)
+    return _optimize(meter, entry, watch or Watch(), patience)[0]
 
 
-def attempt_task(task: Task, watch: Watch, patience: float = math.inf) -> Records:
+def attempt_task(
+    task: Task, watch: Watch, patience: float = math.inf, can_repeat: bool = False
+) -> Records:
     """The records of a task's first runs, or of all of them if there is time.
 
-    A fault within a run becomes an `error` row. One that belongs to no run is raised.
+    A fault within a run becomes an `error` row. One that belongs to no run is raised. If the caller
+    `can_repeat` the runs in smaller tasks, a fault that a run might not meet alone raises
+    `SharedFault`.
     """
     cell = task.cell
     watch.board.row = BETWEEN_RUNS
@@ -101,17 +152,26 @@ def attempt_task(task: Task, watch: Watch, patience: float = math.inf) -> Record
         return take_probe(cell.case, watch)
     with watch.running():
         meter = Meter(cell.case, task.runs, cell.entry.restart)
+
+    def report(suspects: list[int]) -> None:
+        watch.board.out_of_memory = any(map(is_out_of_memory, meter.errors.values()))
+        if suspects and can_repeat and len(task.runs) > 1:
+            raise SharedFault(suspects)
+
     x0 = meter.books.x0.copy()
-    seconds = optimize(meter, cell.entry, watch, patience)
+    seconds, suspects = _optimize(meter, cell.entry, watch, patience)
+    report(suspects)
+    failed_before = set(meter.errors)
     with watch.running():
-        watch.begin(BETWEEN_RUNS, len(seconds))  # scoring an answer may call the objective
+        watch.begin(BETWEEN_RUNS)  # scoring an answer may call the objective
         records = close_books(meter, x0, seconds)
         watch.end()
+    report([row for row in objective_suspects(meter) if row not in failed_before])
     return {name: column[: len(seconds)] for name, column in records.items()}
 
 
 def run_task(task: Task) -> Records:
-    """The records of all of a task's runs. Any fault becomes `error` rows."""
+    """The records of a task, run once as it is. A fault that its runs share fails them all."""
     try:
         return attempt_task(task, Watch())
     except (Exception, SystemExit) as error:

@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +19,11 @@ class Overtime(BaseException):
 
 
 class Watch(event.Listener):
-    """Times runs. Compiling and importing happen once in a process, so no run pays for them."""
+    """Times runs. Compiling and importing happen once in a process, so no run pays for them.
+
+    In a batch, a run's time is that of its own `timed` calls and of all the work that the runs
+    share. That is no less than it takes alone, so a batch that is on time has no late run.
+    """
 
     def __init__(self, timeout: float | None = None, board: Board | None = None) -> None:
         self.timeout = timeout or math.inf
@@ -27,6 +32,9 @@ class Watch(event.Listener):
         """The seconds that numba has taken so far."""
         self._started = self._paused = 0.0
         self._allowed = math.inf
+        self._own_seconds = defaultdict[int, float](float)
+        """For each row, the time of its `timed` calls."""
+        self._most_own_seconds = 0.0
         self._depth = 0
         self._imported: set[str] = set()
 
@@ -43,9 +51,11 @@ class Watch(event.Listener):
             if finder in sys.meta_path:
                 sys.meta_path.remove(finder)
 
-    def begin(self, row: int, runs: int = 1) -> None:
-        """Start the clock for `runs` runs at once."""
-        self._started, self._allowed = time.monotonic(), self.timeout * runs
+    def begin(self, row: int) -> None:
+        """Start the clock for a row, or with `BETWEEN_RUNS` for several at once."""
+        self._own_seconds.clear()
+        self._most_own_seconds = 0.0
+        self._started, self._allowed = time.monotonic(), self.timeout
         self.board.row, self.board.deadline = row, self._started + self._allowed
 
     def check(self) -> None:
@@ -61,19 +71,24 @@ class Watch(event.Listener):
 
     def stop(self) -> None:
         """No run is in progress."""
-        self._allowed = self.board.deadline = self.board.call_deadline = math.inf
+        self._allowed = self.board.deadline = math.inf
         self.board.row = BETWEEN_RUNS
 
-    def timed(self, function: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
-        """A function of one point. A call belongs to one run, so it gets one run's time."""
+    def timed(self, function: Callable[[Floats], Any], row: int) -> Callable[[Floats], Any]:
+        """A function of one point, whose time counts for this row and for no other."""
+        board, own = self.board, self._own_seconds
 
         def call(x: Floats) -> Any:
-            self.board.call_deadline = time.monotonic() + self.timeout
+            # Between calls the deadline is that of the slowest row, and here it is this row's.
+            board.deadline += self._most_own_seconds - own[row]
+            began = time.monotonic() - self.compiling
             try:
                 return function(x)
             finally:
+                own[row] += time.monotonic() - self.compiling - began
+                self._most_own_seconds = max(self._most_own_seconds, own[row])
+                board.deadline -= self._most_own_seconds - own[row]
                 self.check()
-                self.board.call_deadline = math.inf
 
         return call
 
@@ -91,7 +106,6 @@ class Watch(event.Listener):
             self.compiling += pause
             self._started += pause
             self.board.deadline += pause
-            self.board.call_deadline += pause
             self.board.paused = False
 
     def find_spec(self, name: str, *where: Any) -> None:
@@ -99,5 +113,3 @@ class Watch(event.Listener):
         if name not in self._imported and not self._depth and not self.board.overdue():
             self._imported.add(name)
             self.board.deadline = time.monotonic() + self._allowed
-            if self.board.call_deadline < math.inf:
-                self.board.call_deadline = time.monotonic() + self.timeout

@@ -96,6 +96,12 @@ def test_code_data_and_faults_with_no_shared_disk(client, project, assert_same, 
     assert not worker_processes(client)
 
 
+def test_a_leak_fails_no_run(client, project):
+    problem = {"name": "unruly.py:leaks", "dimension": 2, "bounds": [-9, 9]}
+    suite = {"runs": 5, "budget": 1, "optimizers": "unruly.py:search", "problems": problem}
+    assert list(optarena.run(suite, scheduler=client).runs.status) == ["completed"] * 5
+
+
 def test_the_command_takes_an_address_and_cleans_up_when_stopped(client, command, wait_for):
     Path("suite.yaml").write_text(
         "runs: 1\nproblems: {name: beale, x0: [1, 1]}\n"

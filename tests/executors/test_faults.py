@@ -1,5 +1,9 @@
 """A fault costs the run that caused it, in real processes."""
 
+import os
+import time
+from pathlib import Path
+
 import pytest
 
 import optarena
@@ -48,13 +52,12 @@ def test_a_fault_costs_one_run(project, sound, name, grid):
     assert "in misbehave" in (project / "out/output.log").read_text()  # where it crashed
 
 
-def test_a_lock_step_fault_costs_its_batch(sound):
+def test_a_lock_step_optimizers_fault_costs_one_run(sound):
     together = {"name": "unruly.py:search_together", "options": {"at": sound.x0[CULPRIT][0]}}
     entries = [together | {"grid": {"how": ["segfault", "sleep"]}}]
-    crashed, hung = optarena.run(SUITE | {"optimizers": entries}, jobs=2).cells
-    for cell, status in ((crashed, "error"), (hung, "timeout")):
-        assert list(cell["status"]) == ["completed"] * 3 + [status] * 3 + ["completed"] * 18
-        assert list(cell["best_value"][6:]) == list(sound.best_value[6:])
+    crashed, hung = optarena.run(SUITE | {"optimizers": entries}, jobs=1).cells
+    assert_only_the_culprit_is_lost(crashed, sound, *FAULTS["segfault"])
+    assert_only_the_culprit_is_lost(hung, sound, *FAULTS["spin"])
 
 
 def test_an_optimizer_that_swallows_the_stop_signal_is_ended_with_no_timeout(sound):
@@ -90,12 +93,23 @@ def test_the_timeout_counts_only_a_runs_own_time(project, monkeypatch, caplog):
     assert caplog.text.count("numba is compiling") == 1
 
 
-def test_one_call_of_the_objective_gets_one_runs_time_even_in_a_batch(project):
-    """Eight batches of 1,000 runs would otherwise be waited for 1,000 timeouts each."""
-    (project / "stuck.py").write_text("import time\ndef f(x):\n    time.sleep(1000)\n")
-    problem = {"name": "stuck.py:f", "x0": [1]}
-    suite = {"runs": 8000, "budget": 1, "timeout": 0.1, "optimizers": "adam", "problems": problem}
-    assert set(optarena.run(suite, jobs=0).runs.status) == {"timeout"}
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_hung_call_in_a_batch_is_waited_for_as_long_as_in_one_run(project, vectorized):
+    """With a timeout for each of its 1,000 runs, the batch would outlast the call and pass."""
+
+    def hangs(x, at):
+        if (x[..., 0] == at).any():
+            time.sleep(30)
+        return x.sum(axis=-1)
+
+    def rows_of(at):
+        problem = BOWL | {"name": hangs, "vectorized": vectorized, "options": {"at": at}}
+        suite = {"runs": 1000, "budget": 1, "timeout": 0.5, "optimizers": "random-search"}
+        return optarena.run(suite | {"problems": problem}, jobs=0).runs
+
+    rows = rows_of(at=rows_of(at=99.0).x0[700][0])
+    assert list(rows.run[rows.status != "completed"]) == [700]
+    assert rows.status[700] == "timeout"
 
 
 def test_python_code_is_timed_out_in_the_calling_process_too(sound):
@@ -124,9 +138,20 @@ def test_what_is_printed_goes_to_the_log_within_bounds(project, capfd):
 
 def test_a_run_may_leave_the_working_folder_and_have_a_pool(project):
     entries = ["unruly.py:wanders", "unruly.py:has_a_pool"]
-    rows = optarena.run({"runs": 2, "optimizers": entries, "problems": BOWL}, jobs=1).runs
-    assert list(rows.message) == [""] * 4
-    assert rows.best_value[3] == 25
+    rows = optarena.run({"runs": 8, "optimizers": entries, "problems": BOWL}, jobs=1).runs
+    assert list(rows.message) == [""] * 16
+    assert rows.best_value[15] == 25
+
+
+def test_a_run_in_the_calling_process_leaves_its_working_folder_alone(project):
+    def wanders_together(batch):
+        batch.evaluate(batch.x0 * Path("unruly.py").stat().st_size)
+        os.chdir("..")
+
+    entries = ["unruly.py:wanders", wanders_together]
+    rows = optarena.run({"runs": 8, "optimizers": entries, "problems": BOWL}, jobs=0).runs
+    assert list(rows.message) == [""] * 16
+    assert Path.cwd() == project
 
 
 @pytest.mark.parametrize(
@@ -141,6 +166,21 @@ def test_any_exceptions_text_can_be_stored(runs_of, text, shown):
     for message in runs_of(fails, "beale").message:
         assert shown in message
         assert len(message) < 30_000
+
+
+def test_a_worker_leaves_no_file_where_mapped_files_cannot_be_deleted(monkeypatch, tmp_path):
+    """As on Windows. The worker is closed before it has got far enough to delete the file."""
+    unlink = Path.unlink
+
+    def unlink_unless_mapped(path, missing_ok=False):
+        if str(path) in Path("/proc/self/maps").read_text():
+            raise PermissionError(f"{path} is mapped")
+        unlink(path, missing_ok)
+
+    monkeypatch.setattr(Path, "unlink", unlink_unless_mapped)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    worker.Worker().close()
+    assert not list(tmp_path.glob("optarena-*"))
 
 
 def test_no_room_to_start_a_worker(monkeypatch, project):

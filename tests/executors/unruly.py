@@ -113,3 +113,16 @@ def wanders(run):
 def has_a_pool(run):
     with ProcessPoolExecutor(1) as pool:
         run.evaluate([pool.submit(bowl, np.array([1.0, 2.0])).result(), 0])
+
+
+HOARD = []
+
+
+def leaks(x, how="MemoryError", room=2, fatal=None):
+    """Each call keeps some memory, and a process has room for a few. `fatal` needs more."""
+    HOARD.append(x)
+    if len(HOARD) > room or x[0] == fatal:
+        if how == "MemoryError":
+            raise MemoryError
+        misbehave(how)
+    return x @ x

@@ -1,0 +1,87 @@
+"""Tells which faults of a task might not have happened to a run alone.
+
+A run's row is the one that it has alone. Where the runs of a task share the code that failed, or
+the memory that ran out, the task is discarded and its runs are repeated in smaller tasks.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optarena.errors import Skip
+from optarena.harness.batch import Batch
+from optarena.harness.books import BAD_POINT
+from optarena.harness.meter import Meter
+from optarena.harness.streams import Streams
+from optarena.protocols import Floats, PointwiseInstances
+
+
+class SharedFault(Exception):
+    """A task's records cannot stand. `suspects` are the rows that may have caused its fault."""
+
+    def __init__(self, suspects: Sequence[int]) -> None:
+        super().__init__(suspects)
+        self.suspects = suspects
+
+
+class ObservedBatch(Batch):
+    """A batch that notes what is needed to tell whose fault an error is."""
+
+    def __init__(self, meter: Meter) -> None:
+        super().__init__(meter)
+        self._showed_rows = False
+        self._took_populations = False
+
+    @property
+    def x0(self) -> Floats:
+        """The start points, (size, D)."""
+        self._showed_rows = True
+        return super().x0
+
+    @property
+    def rng(self) -> Streams:
+        """One random stream for each row."""
+        self._showed_rows = True
+        return super().rng
+
+    def evaluate(self, x: ArrayLike, where: ArrayLike | None = None) -> Floats:
+        """The values at (size, D) points, or (size, n, D) populations cut at each row's budget."""
+        values = super().evaluate(x, where)
+        self._took_populations |= values.ndim == 2
+        return values
+
+    def suspects(self, raised: BaseException | None) -> list[int]:
+        """The rows whose faults may be the batch's doing. `raised` is the optimizer's exception."""
+        meter = self._meter
+        if isinstance(raised, Skip) and not (self._showed_rows or meter.evaluations.any()):
+            return []  # it had seen nothing that tells the rows apart, so it skips each alike
+        if raised is not None:
+            return list(range(self.size))
+        rows = set(objective_suspects(meter))
+        if self._took_populations:
+            # The batch's size decides how many members are evaluated before a bad one is seen.
+            rows.update(np.flatnonzero(meter.states == BAD_POINT).tolist())
+        return sorted(rows)
+
+
+def objective_suspects(meter: Meter) -> list[int]:
+    """The rows with errors, unless each error came from a call for that row alone."""
+    if isinstance(meter.instances, PointwiseInstances):
+        return [row for row, error in meter.errors.items() if is_out_of_memory(error)]
+    return list(meter.errors)
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether an exception, or one that led to it, says that memory ran out."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        # torch and the operating system say so in the text of other exceptions.
+        texts = (text for text in error.args if isinstance(text, str))
+        if isinstance(error, MemoryError) or any(
+            "allocate memory" in text or "out of memory" in text for text in texts
+        ):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
