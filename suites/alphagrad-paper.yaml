@@ -17,7 +17,7 @@ optimizers:
   - {name: bb2, options: {first_step: 0.01, safeguard: false}}
   - {name: armijo, options: {first_step: 1, shrink: 0.5, c: 0.1, adaptive: false}}
   - {name: bfgs, options: {line_search: false}}
-  - {name: adam, options: {lr: 0.01}}
+  - {name: adam, options: {lr: 0.01, eps: 1e-8}}
 
 problems:
   - &ackley {name: ackley, start: [-32.768, 32.768], bounds: [-35, 35], outside: fail, shift: false}

@@ -8,6 +8,7 @@ from pydantic import Field
 from optarena import Batch, OptionError
 from optarena_classic import descent_step as kernels
 from optarena_classic.descent_step import Method
+from optarena_classic.sampling import region_of
 
 _Decrease = Annotated[
     float,
@@ -20,7 +21,7 @@ def _descend(batch: Batch, method: Method) -> None:
     method = method._replace(defer_gradient=batch.gradient_cost > 1)
     batch.drive(
         kernels.step,
-        method,
+        [*method, *region_of(batch)],
         scalars=kernels.HISTORY + int(method.memory),
         vectors=kernels.VECTORS,
         matrix=method.direction == kernels.QUASI_NEWTON,
@@ -32,7 +33,14 @@ def _descend(batch: Batch, method: Method) -> None:
 class Armijo:
     """Steepest descent, backtracking along the projected path (Armijo, 1966; Bertsekas, 1976)."""
 
-    first_step: Annotated[float, Field(gt=0, description="The first step size tried.")] = 1.0
+    first_step: Annotated[
+        float | None,
+        Field(
+            gt=0,
+            description="The first step size tried, as a multiple of the gradient."
+            " By default that step is as long as the start box's diagonal.",
+        ),
+    ] = None
     shrink: Annotated[
         float, Field(gt=0, lt=1, description="What a rejected step size is multiplied by.")
     ] = 0.5
@@ -45,9 +53,8 @@ class Armijo:
     def minimize_batch(self, batch: Batch) -> None:
         """Descend until no step decreases the value."""
         direction = kernels.GROWING if self.adaptive else kernels.FIXED
-        _descend(
-            batch, Method(direction, kernels.BACKTRACKING, self.first_step, self.c, self.shrink)
-        )
+        first_step = self.first_step or 0.0
+        _descend(batch, Method(direction, kernels.BACKTRACKING, first_step, self.c, self.shrink))
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,14 @@ class BarzilaiBorwein:
     """
 
     long: bool
-    first_step: Annotated[float, Field(gt=0, description="The size of the first step.")] = 1e-2
+    first_step: Annotated[
+        float | None,
+        Field(
+            gt=0,
+            description="The size of the first step, as a multiple of the gradient."
+            " By default that step is as long as the first of `bfgs`.",
+        ),
+    ] = None
     safeguard: Annotated[
         bool,
         Field(description="Keep step sizes positive, and backtrack from values above recent ones."),
@@ -71,7 +85,7 @@ class BarzilaiBorwein:
         """Descend until no step is accepted."""
         direction = kernels.LONG_STEP if self.long else kernels.SHORT_STEP
         search = kernels.BACKTRACKING if self.safeguard else kernels.NO_SEARCH
-        _descend(batch, Method(direction, search, self.first_step, memory=self.memory))
+        _descend(batch, Method(direction, search, self.first_step or 0.0, memory=self.memory))
 
 
 @dataclass(frozen=True)

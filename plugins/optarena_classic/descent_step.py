@@ -3,6 +3,10 @@
 Equation numbers are those of Nocedal and Wright (2006). Trials lie on the projected path
 clip(x + t d), so a search slides along a bound. `i` is always the slot. The state's rows are
 padded with zeros, and are worked on in lanes.
+
+Values and gradients enter only as ratios, so their units do not matter. A guarded method that
+cannot leave its start, or that stops against a region of penalties or of no values, samples around
+its iterate and descends again from the first point that is lower.
 """
 
 import math
@@ -11,6 +15,8 @@ from typing import NamedTuple
 from optarena.compiled import Slots, inline, kernel
 from optarena.lanes import Lanes, blocks, get, get_cut, put, put_cut, some, total, where, zeros
 from optarena.protocols import Floats
+from optarena_classic import sampling
+from optarena_classic.sampling import SAMPLES
 
 FIXED, GROWING, LONG_STEP, SHORT_STEP, QUASI_NEWTON = range(5)
 NO_SEARCH, BACKTRACKING, WOLFE = range(3)
@@ -18,13 +24,19 @@ NO_SEARCH, BACKTRACKING, WOLFE = range(3)
 # A slot's vectors: the iterate, its gradient, the direction, the last changes in both, and H y.
 X, G, D, S, Y, HY, VECTORS = range(7)
 # Its scalars. LOW and HIGH each start a (step size, value, slope) triple; HISTORY runs to the end.
-ITERATION, VALUE, SLOPE, T, TRIALS, DEFERRED, SCALE, SS, SY, YY, OLDEST, LOW = range(12)
+# FIRST_SLOPE and FIRST_LENGTH are the gradient's norm and the natural step's length at the start.
+# WALLED says that the last rejected trial had no value, or a penalty: a value above CEILING.
+FIRST_SLOPE, FIRST_LENGTH, CEILING, WALLED = range(sampling.SCALARS, sampling.SCALARS + 4)
+ITERATION, VALUE, SLOPE, T, TRIALS, DEFERRED = range(WALLED + 1, WALLED + 7)
+SCALE, SS, SY, YY, OLDEST, LOW = range(DEFERRED + 1, DEFERRED + 7)
 HIGH, HISTORY = LOW + 3, LOW + 6
 
 _ACCEPT, _RETRY, _GIVE_UP = range(3)
 _ROUNDING = 2.0**-52
 _PATIENCE = 10
 """Trials after which a search relaxes its curvature test, which a kink may never pass."""
+_JUMP = 1e12
+"""A gradient this many times the first is a finite difference across the edge of a penalty."""
 
 
 class Method(NamedTuple):
@@ -32,7 +44,8 @@ class Method(NamedTuple):
 
     direction: float
     search: float
-    first_step: float = 1.0
+    first_step: float = 0.0
+    """Zero to derive it from the first gradient."""
     c1: float = 1e-4
     shrink: float = 0.0
     """Zero to interpolate."""
@@ -114,8 +127,10 @@ def _search(slots: Slots, i: int, method: Method) -> int:
         state[i, T], state[i, DEFERRED] = state[i, LOW], 1  # settle for the best trial
         return _RETRY
     elif value < math.inf and abs(predicted) <= _ROUNDING * abs(state[i, VALUE]):
+        state[i, WALLED] = state[i, WALLED] or value > state[i, CEILING]
         return _GIVE_UP
     else:
+        state[i, WALLED] = not -math.inf < value <= state[i, CEILING]
         _mark(state, i, HIGH, t, value, slope)
     if method.shrink > 0:
         state[i, T] = t * method.shrink
@@ -131,11 +146,27 @@ def _search(slots: Slots, i: int, method: Method) -> int:
 
 
 @inline
+def _measure_start(slots: Slots, i: int, method: Method, region: Floats) -> None:
+    """Take the scales of length and of value from a descent's first iterate."""
+    state, v = slots.scalars, slots.vectors
+    squares = 0.0
+    for j in range(slots.x.shape[1]):
+        if not _blocked(v[X, i, j], slots.lower[j], slots.upper[j], -v[G, i, j]):
+            squares += v[G, i, j] ** 2
+    size = sampling.diagonal(region, v[X, i])
+    # Backtracking by a fixed factor does best from a step that is too long. The other methods
+    # correct theirs at once, so they take a step of length one if the problem's size allows it.
+    length = size if method.shrink > 0 else min(max(1.0, 1e-4 * size), size / 2)
+    state[i, FIRST_SLOPE], state[i, FIRST_LENGTH] = math.sqrt(squares), length
+    state[i, CEILING] = state[i, VALUE] + state[i, FIRST_SLOPE] * length
+
+
+@inline
 def _step_size(slots: Slots, i: int, method: Method) -> float:
     """The step size that a search along the gradient starts from."""
     state, last = slots.scalars, float(slots.scalars[i, T])
     if method.direction == FIXED or state[i, ITERATION] == 1:
-        return method.first_step
+        return method.first_step or float(state[i, FIRST_LENGTH] / state[i, FIRST_SLOPE])
     if method.direction == GROWING:
         return last / method.shrink
     ss, sy, yy = float(state[i, SS]), float(state[i, SY]), float(state[i, YY])
@@ -191,12 +222,12 @@ def _multiply(h: Floats, v: Floats, source: int, to: int, i: int, sign: float) -
 def _eliminate(slots: Slots, i: int, fixed: int) -> None:
     """Take a coordinate out of H by its Schur complement, which leaves its row zero."""
     v, h, size = slots.vectors, slots.matrices, slots.x.shape[1]
-    root = math.sqrt(abs(h[i, fixed, fixed]))
+    inverse = 1 / abs(h[i, fixed, fixed])
     for j in range(size):
-        v[HY, i, j] = h[i, fixed, j] / root
+        v[HY, i, j] = h[i, fixed, j]
     for k in range(size):
         for j in range(size):
-            h[i, k, j] -= v[HY, i, k] * v[HY, i, j]
+            h[i, k, j] -= v[HY, i, k] * v[HY, i, j] * inverse
     for j in range(size):
         h[i, fixed, j] = h[i, j, fixed] = 0.0
 
@@ -242,7 +273,7 @@ def _aim(slots: Slots, i: int, method: Method) -> None:
         _quasi_newton(slots, i, state[i, SS] > 0 and _update_inverse_hessian(slots, i, method))
         slope, t = _dot(v, G, D, i), 1.0
         if method.search != NO_SEARCH and state[i, SCALE] == 0:
-            t = 1 / math.sqrt(-slope)  # a step of length one
+            t = state[i, FIRST_LENGTH] / math.sqrt(-slope)
     else:
         slopes = zeros()
         for j in blocks(v.shape[2]):
@@ -272,7 +303,7 @@ def _accept(slots: Slots, i: int, method: Method) -> None:
             put(v, (S, i, j), s)
             put(v, (Y, i, j), y)
         ss, sy, yy = ss + s * s, sy + s * y, yy + y * y
-    state[i, VALUE], state[i, DEFERRED] = slots.value[i], 0
+    state[i, VALUE], state[i, DEFERRED], state[i, WALLED] = slots.value[i], 0, 0
     if state[i, ITERATION]:
         state[i, SS], state[i, SY], state[i, YY] = total(ss), total(sy), total(yy)
         oldest = HISTORY + int(state[i, OLDEST])
@@ -297,16 +328,45 @@ def _propose(slots: Slots, i: int) -> bool:
     return some(different) and not some(broken)
 
 
+@inline
+def _is_stranded(slots: Slots, i: int) -> bool:
+    """Whether a descent has ended at its start or against a wall, and so maybe at no minimum."""
+    state = slots.scalars
+    sound = math.sqrt(_dot(slots.vectors, G, G, i)) < _JUMP * state[i, FIRST_SLOPE]
+    return bool(state[i, ITERATION] == 1 or state[i, WALLED] or not sound)
+
+
+@inline
+def _judge_sample(slots: Slots, i: int) -> int:
+    """Accept a sample that is lower than the iterate, as the start of a new descent.
+
+    Sampling has a limit once there is a value, since the iterate may be a minimum after all.
+    """
+    state, value = slots.scalars, slots.value[i]
+    has_value = abs(state[i, VALUE]) < math.inf
+    if abs(value) < math.inf and (value < state[i, VALUE] or not has_value):
+        state[i, SAMPLES] = state[i, ITERATION] = 0
+        _forget(slots, i)
+        return _ACCEPT
+    return _GIVE_UP if has_value and state[i, SAMPLES] >= 100 + 20 * slots.x.shape[1] else _RETRY
+
+
 @kernel
 def step(slots: Slots, count: int, options: Floats) -> None:
-    """Advance each slot by one evaluation."""
-    o, state = options, slots.scalars
+    """Advance each slot by one evaluation. The options are a `Method`, then the region."""
+    o, region, state = options, options[8:], slots.scalars
     method = Method(o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7])
     guarded = method.search != NO_SEARCH
     defers = method.defer_gradient > 0 and method.search == BACKTRACKING
     for i in range(count):
         verdict = _ACCEPT
-        if guarded and state[i, ITERATION] and not state[i, DEFERRED]:
+        if state[i, SAMPLES]:
+            verdict = _judge_sample(slots, i)
+            if verdict != _ACCEPT:
+                slots.finished[i] = verdict == _GIVE_UP
+                sampling.sample_around(slots, i, slots.vectors[X, i], region)
+                continue
+        elif guarded and state[i, ITERATION] and not state[i, DEFERRED]:
             verdict = _search(slots, i, method)
         if verdict == _ACCEPT and not slots.wants_gradient[i]:
             # The same point again, now with its gradient.
@@ -315,6 +375,8 @@ def step(slots: Slots, count: int, options: Floats) -> None:
         if verdict == _ACCEPT:
             slots.moved[i] = True
             _accept(slots, i, method)
+            if state[i, ITERATION] == 1:
+                _measure_start(slots, i, method, region)
         while True:
             if verdict != _GIVE_UP:
                 if verdict == _ACCEPT:
@@ -323,9 +385,12 @@ def step(slots: Slots, count: int, options: Floats) -> None:
                 if (descends or not guarded) and _propose(slots, i):
                     break
             if state[i, SCALE] == 0:
-                slots.finished[i] = True
+                if guarded and _is_stranded(slots, i):
+                    sampling.sample_around(slots, i, slots.vectors[X, i], region)
+                else:
+                    slots.finished[i] = True
                 break
             _forget(slots, i)  # a poor model may be all that stalls BFGS
             verdict, state[i, DEFERRED] = _ACCEPT, 0
         usually_accepted = state[i, TRIALS] == 0 and method.shrink == 0
-        slots.wants_gradient[i] = usually_accepted or not defers
+        slots.wants_gradient[i] = (usually_accepted or not defers) and not state[i, SAMPLES]

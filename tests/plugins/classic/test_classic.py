@@ -48,7 +48,8 @@ def test_barzilai_borwein_steps_worked_by_hand(name, size, safeguard):
 @pytest.mark.parametrize(("adaptive", "last"), [(False, [0, -0.5]), (True, [0.375, -0.125])])
 def test_armijo_steps_worked_by_hand(adaptive, last):
     # f(1, 1) = 2 and |g|^2 = 10. With c = 0.5, sizes 1 and 1/2 fail, and 1/4 gives 0.375 <= 0.75.
-    points = trial_points("armijo", bowl, bowl_gradient, [1, 1], 5, c=0.5, adaptive=adaptive)
+    options = {"first_step": 1, "c": 0.5, "adaptive": adaptive}
+    points = trial_points("armijo", bowl, bowl_gradient, [1, 1], 5, **options)
     assert points.tolist() == [[1, 1], [0, -2], [0.5, -0.5], [0.75, 0.25], last]
 
 
