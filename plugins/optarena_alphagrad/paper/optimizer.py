@@ -73,6 +73,8 @@ class AlphaGrad:
         """Run the batch to its end under this network."""
         ends = mdp.blind(batch.size, batch.dimension)
         search = Search(batch, network, self.settings(), ends, self.simulations, self.temperature)
+        search.observe_start()
         while batch.live.any():
-            search.observe()
             search.move()
+            if batch.live.any():
+                search.observe()

@@ -7,6 +7,8 @@ from optarena.protocols import Floats
 from optarena_alphagrad.forward import Singles
 from optarena_alphagrad.paper import mdp, tree
 
+_PLATEAU_SAMPLES = 100
+
 
 class Search:
     """The agents of a batch's rows. A step is `observe`, then `move`."""
@@ -30,9 +32,40 @@ class Search:
         batch.move_to(self.trees.x)
 
     def observe(self) -> Floats:
-        """Evaluate the iterates, root a new tree at each, and return their values."""
+        """Evaluate the iterates, root a new tree at each, and return their values as scaled."""
         self._rows = np.flatnonzero(self._batch.live)
-        return self._grow(planting=True)
+        self._grow(planting=True)
+        values: Floats = self.trees.nodes["value"][0].copy()
+        return values
+
+    def observe_start(self) -> None:
+        """As `observe`, but first leave a start that has no value, or lies on a plateau.
+
+        Steps of at most 1 would take long to, so such a row samples the box for a lower point.
+        """
+        batch, x = self._batch, self.trees.x
+        self._rows = np.flatnonzero(batch.live)
+        values, gradients = batch.evaluate_with_gradient(x)
+        values = np.where(np.isfinite(values), values, np.inf)
+        lost, samples = np.isinf(values) | ~gradients.any(axis=1), 0
+        while (lost := lost & batch.live).any():
+            samples += 1
+            # Every other sample reaches further, since a box without bounds may hold no value.
+            (low, high), margin = batch.box, samples % 2 * samples / 16
+            wide = np.clip(
+                [low - margin * (high - low), high + margin * (high - low)],
+                batch.lower,
+                batch.upper,
+            )
+            points = batch.rng.uniform(*wide, batch.dimension, where=lost)
+            found = batch.evaluate(points, lost)
+            lower = np.isfinite(found) & (found < values)
+            if (lower & batch.live).any():
+                x[lower], values[lower] = points[lower], found[lower]
+                gradients[lower] = batch.evaluate_with_gradient(x, lower)[1][lower]
+                batch.move_to(x, lower)
+            lost &= ~lower & (np.isinf(values) | (samples < _PLATEAU_SAMPLES))
+        tree.grow(*self._arguments, self._rows, values, gradients, True)
 
     def move(self) -> Floats:
         """Simulate, then announce and return the next iterates."""
@@ -42,7 +75,6 @@ class Search:
         self._batch.move_to(self.trees.x)
         return self.trees.x.copy()
 
-    def _grow(self, planting: bool) -> Floats:
+    def _grow(self, planting: bool) -> None:
         values, gradients = self._batch.evaluate_with_gradient(self.trees.x)
         tree.grow(*self._arguments, self._rows, values, gradients, planting)
-        return values

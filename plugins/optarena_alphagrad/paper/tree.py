@@ -31,6 +31,11 @@ _COUNTER = np.dtype([(name, "i8") for name in ("nodes", "edges", "leaf")], align
 MEAN, BONUS, COUNT = range(3)
 """An edge's Q, its P / (1 + N), and its N."""
 
+_ORDINARY_SLOPES = 1e-2, 1e8
+"""The paper's rewards and inputs suit a function whose first gradient has a size in this range."""
+_USUAL_SLOPE = 10.0
+_JUMP = 1e12
+
 
 class Settings(NamedTuple):
     """The search's constants."""
@@ -59,6 +64,8 @@ class Trees(NamedTuple):
     counters: NDArray[Any]
     x: Floats
     """(row, D): the points to evaluate next."""
+    scales: Floats
+    """(row,): the factor on values and gradients; zero until a gradient has shown their size."""
     root_inputs: Singles
     root_noise: Singles
     walls: Floats
@@ -84,6 +91,7 @@ def new_trees(simulations: int, walls: Floats, streams: Words, network: Singles)
         children=np.zeros((*size, ACTIONS), np.int16),
         counters=np.zeros(len(streams), _COUNTER),
         x=np.zeros((len(streams), dimension)),
+        scales=np.zeros(len(streams)),
         root_inputs=np.zeros((len(streams), inputs), np.float32),
         root_noise=np.zeros((len(streams), dimension, ACTIONS), np.float32),
         walls=walls,
@@ -99,6 +107,26 @@ def _squash(number: float) -> float:
 
 
 @inline
+def _steepest(gradient: Floats) -> float:
+    size = 0.0
+    for j in range(len(gradient)):
+        size = max(size, abs(gradient[j]))
+    return size
+
+
+@inline
+def _choose_scale(trees: Trees, row: int, gradient: Floats) -> None:
+    """Bring a function of unusual size to a usual one, and leave any other as the paper has it.
+
+    The choice stands until a root's gradient has a wholly different size, as on leaving a penalty.
+    """
+    size = _steepest(gradient)
+    if 0 < size < math.inf and not 1 / _JUMP < size * trees.scales[row] < _JUMP:
+        ordinary = _ORDINARY_SLOPES[0] <= size <= _ORDINARY_SLOPES[1]
+        trees.scales[row] = 1.0 if ordinary else _USUAL_SLOPE / size
+
+
+@inline
 def _open(trees: Trees, settings: Settings, row: int, node: int) -> None:
     """Give a node its edges, with the network's prior on them."""
     dimension, inputs = trees.x.shape[1], trees.activations[0]
@@ -108,7 +136,9 @@ def _open(trees: Trees, settings: Settings, row: int, node: int) -> None:
             x += settings.position_noise * next_normal(trees.streams, row)
         inputs[j] = min(max(x / 5, -1e6), 1e6)
         inputs[dimension + 1 + j] = _squash(trees.states[node, row, dimension + j])
-    inputs[dimension] = _squash(trees.nodes[node, row].value)
+    value, slope = trees.nodes[node, row].value, _steepest(trees.states[node, row, dimension:])
+    # The network expects a least value near zero. Under a large offset, the slope says more.
+    inputs[dimension] = _squash(slope if abs(value) > 100 * max(slope, 1.0) else value)
     forward(trees.network, trees.activations, 2 * dimension + 1, dimension * ACTIONS)
     counter = trees.counters[row]
     place = trees.nodes[node, row].edges = counter.edges
@@ -221,10 +251,13 @@ def grow(
     for row in rows:
         node = 0 if planting else trees.counters[row].leaf
         leaf = trees.nodes[node, row]
-        leaf.value = values[row]
+        if planting:
+            _choose_scale(trees, row, gradients[row])
+        scale = trees.scales[row] or 1.0
+        leaf.value = scale * values[row]
         for j in range(dimension):
             trees.states[node, row, j] = trees.x[row, j]
-            trees.states[node, row, dimension + j] = gradients[row, j]
+            trees.states[node, row, dimension + j] = scale * gradients[row, j]
         if planting:
             _plant(trees, settings, row)
         else:

@@ -39,6 +39,7 @@ _TABLE = (
     *((EVOLVE, 0.2, False), (EVOLVE, 0.03, True), (EVOLVE, 0.002, True)),
 )
 KINDS, _RADII, _SHAPED = map(np.array, zip(*_TABLE, strict=True))
+ANYWHERE = KINDS.tolist().index(RESTART)
 SECOND_LOOK = KINDS.tolist().index(RESUME)
 ALONG_THE_EDGE = _TABLE.index((EVOLVE, 0.2, False))
 _MINIMA_NEEDED = np.array([0, 1, 1, 2, 2, 3, 3, 2, 3, 1, 1])
@@ -81,7 +82,7 @@ def _restart(row: Row, tries: float) -> None:
     Where there are none, the box is widened by a random factor whose range grows with the tries.
     """
     trial, space = row.vectors[TRIAL], row.space
-    wide = tries % 4 == 3 or row.run.root_value == math.inf
+    wide = tries % 4 == 3 or row.run.root_value == math.inf or not row.run.varied
     margin = min(1.0 + tries, 1e6) ** (2 * next_uniform(row.streams, row.number) ** 2) - 1
     for j in range(len(trial)):
         low, high = space[START_LOWER, j], space[START_UPPER, j]

@@ -13,7 +13,7 @@ import numpy as np
 from optarena.compiled import inline, kernel, next_uniform
 from optarena.protocols import Floats, Ints, Mask
 from optarena_alphagrad.forward import Singles, forward
-from optarena_alphagrad.plus import curvature, descent, evolution, minima, moves
+from optarena_alphagrad.plus import curvature, descent, evolution, minima, moves, penalties
 from optarena_alphagrad.plus.features import (
     COSTS,
     GAINS,
@@ -261,7 +261,7 @@ def advance(
     for i in live:
         own = rows.vectors[i], rows.curvature[i], rows.shape[i], rows.minima[i], rows.samples[i]
         row = Row(rows.run[i], *own, rows.space[i], rows.scratch, rows.streams, i, rows.gradients)
-        run, value = row.run, values[i] if math.isfinite(values[i]) else math.inf
+        run, value = row.run, penalties.read(row, values[i])
         previous_axis = run.axis >> 1 if run.probing else -1
         _receive(row, settings.price, value, gradients[i])
         status = evolution.observe(row, value) if run.evolving else descent.observe(row, value)
@@ -275,6 +275,8 @@ def advance(
             move = _choose(row, planner, settings)
             if run.simulations == 1 and (run.root_failed or run.root_flat):
                 move = moves.SECOND_LOOK  # which tells noise and rounding from a kink
+            if run.simulations > 1 and not run.varied:
+                move = moves.ANYWHERE
             if run.walls and run.root_walled and run.idle == 0:
                 move = moves.ALONG_THE_EDGE
             if settings.learning:

@@ -46,10 +46,12 @@ _REAL = (
     *("value", "opening_value", "reviewed_value", "previous_drop", "expected_drop", "length"),
     *("first_length", "trial_value", "anchor_value", "alpha", "low", "high", "slope", "low_slope"),
     *("spacing", "ahead", "sigma"),
+    *("lowest", "highest", "penalty"),  # the extreme values, and one that stands for no value
 )
 _FLAGS = (
     *("root_flat", "root_failed", "root_open", "root_shaped", "root_evolved", "root_walled"),
     *("evolving", "committed", "central", "flat", "failed", "wants_gradient", "probing", "walled"),
+    "varied",  # whether any value has differed from the first
     "double",  # whether any value has needed more than single precision
 )
 RUN = np.dtype(

@@ -52,11 +52,12 @@ class History:
         self.x[:, 2:], self.y[:, 2:] = self.x[:, 1:-1], self.y[:, 1:-1]
         self.x[:, 1], self.y[:, 1] = x, y
 
-    def inputs(self) -> Tensor:
-        """The LSTM's input (2), followed by the head's features (4 to 7)."""
-        length = np.sqrt((self.y * self.y).sum(axis=1, keepdims=True))
-        parts = [self.x[:, 1], _logarithm(self.y[:, 1:2].copy())]
-        parts += [self.x.reshape(len(self.x), -1), self.y / np.maximum(length, 1e-300)]
+    def inputs(self, offsets: Floats | None = None) -> Tensor:
+        """The LSTM's input (2), then the head's features (4 to 7), less each run's offset."""
+        y = self.y if offsets is None else self.y - offsets[:, None]
+        length = np.sqrt((y * y).sum(axis=1, keepdims=True))
+        parts = [self.x[:, 1], _logarithm(y[:, 1:2].copy())]
+        parts += [self.x.reshape(len(self.x), -1), y / np.maximum(length, 1e-300)]
         return torch.from_numpy(np.concatenate(parts, axis=1, dtype=np.float32))
 
 

@@ -13,6 +13,7 @@ from optarena import Batch, OptionError, Skip
 from optarena_learning.weights import Weights, load_weights
 from optarena_lstm import WEIGHTS
 from optarena_lstm.paper.network import HALF_WIDTH, History, Network, to_box
+from optarena_lstm.paper.rescaling import Rescaling
 
 KIND = "lstm-l2o"
 _TILE = 64
@@ -44,18 +45,19 @@ def _network(weights: Weights) -> Network:
 
 
 @torch.inference_mode()
-def search(network: Network, batch: Batch) -> None:
+def search(network: Network, batch: Batch, rescale: bool = False) -> None:
     """Query until no row is live. The first query is all ones."""
     rows, box = batch.size, batch.box
     padded = -(-rows // _TILE) * _TILE
     device = network.lstm.weight_ih.device
     history = History.empty(padded, batch.dimension)
+    rescaling = Rescaling(history)
     x, y = np.ones((padded, batch.dimension)), np.ones(padded)
     states = [None] * (padded // _TILE)
     while batch.live.any():
         y[:rows] = batch.evaluate(to_box(x[:rows], *box))
-        history.observe(x, y)
-        tiles = history.inputs().to(device).split(_TILE)
+        history.observe(x, rescaling.scaled(y) if rescale else y)
+        tiles = history.inputs(rescaling.offsets() if rescale else None).to(device).split(_TILE)
         queries, states = zip(*map(network, tiles, states), strict=True)  # type: ignore[assignment]
         x = torch.cat(queries).cpu().numpy().astype(float).clip(-HALF_WIDTH, HALF_WIDTH)
 
@@ -93,4 +95,5 @@ class LstmL2O:
 
     def minimize_batch(self, batch: Batch) -> None:
         """Run the model for this dimension, or skip the runs if there is none."""
-        search(_network(self._trained_for(batch.dimension)), batch)
+        # A user's model has learned the size and offset of its own family's values.
+        search(_network(self._trained_for(batch.dimension)), batch, rescale=self.weights is None)

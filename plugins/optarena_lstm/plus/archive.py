@@ -9,6 +9,7 @@ from optarena.protocols import Floats, Ints
 from optarena_lstm.plus.state import Archive, Record, Records
 
 _LARGEST = 1e300
+_FAR_ABOVE = 1e30
 
 
 @inline
@@ -31,14 +32,19 @@ def _store(run: Record, xs: Floats, ys: Floats, x: Floats, y: float) -> None:
 
 @inline
 def _fill_gaps(ys: Floats, best: int, gaps: Floats) -> None:
-    """Each value less the best. One that is not finite counts as the worst that is."""
-    worst = 0.0
+    """Each value less the best. A penalty, or one that is not finite, counts as the worst other.
+
+    A penalty is a value that dwarfs all the others, such as 1e300.
+    """
+    worst = second = 0.0
     for i in range(len(ys)):
         gaps[i] = ys[i] - ys[best]
-        if math.isfinite(gaps[i]):
-            worst = max(worst, gaps[i])
+        if math.isfinite(gaps[i]) and gaps[i] != worst:
+            worst, second = max(worst, gaps[i]), max(second, min(worst, gaps[i]))
+    if worst > _FAR_ABOVE * max(second, abs(ys[best])) > 0:
+        worst = second
     for i in range(len(ys)):
-        if not math.isfinite(gaps[i]):
+        if not gaps[i] <= worst:
             gaps[i] = worst
 
 

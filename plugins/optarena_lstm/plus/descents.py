@@ -53,17 +53,44 @@ def restart(
             x[row, j] = low + (high - low) * next_uniform(streams, row)
 
 
+@inline
+def _sample(
+    archive: Archive, row: int, streams: Words, bounds: Floats, box: Floats, x: Floats
+) -> None:
+    """A uniform sample of the box.
+
+    Until two values have differed, the box may hold nothing but a penalty or no value, so samples
+    reach further and further out of it. A lone value is more likely to have others near it.
+    """
+    run, values = archive.runs[row], archive.y[row]
+    lone = values[run.best] < values[run.newest]
+    run.blind += run.level == 0
+    share = next_uniform(streams, row) ** 2 if lone or run.level == 0 else 0.0
+    for j in range(len(x)):
+        low, high, width = box[0, j], box[1, j], box[1, j] - box[0, j]
+        margin = share * width * (0.5 if lone else run.blind / 8)
+        if lone:
+            low = high = archive.x[row, run.best, j]
+        low, high = max(low - margin, bounds[0, j]), min(high + margin, bounds[1, j])
+        x[j] = low + (high - low) * next_uniform(streams, row)
+
+
 @kernel
 def open_up(
-    archive: Archive, rows: Ints, knobs: Records, streams: Words, box: Floats, x: Floats
+    archive: Archive,
+    rows: Ints,
+    knobs: Records,
+    streams: Words,
+    bounds: Floats,
+    box: Floats,
+    x: Floats,
 ) -> None:
     """Points for runs with no model: a step inward along each axis, then uniform samples."""
     dimension = x.shape[1]
     for row in rows:
         run, low, high = archive.runs[row], box[row, 0], box[row, 1]
         if run.count > dimension:
-            for j in range(dimension):
-                x[row, j] = low[j] + (high[j] - low[j]) * next_uniform(streams, row)
+            _sample(archive, row, streams, bounds[row], box[row], x[row])
         elif run.count:
             for j in range(dimension):
                 x[row, j] = archive.x[row, run.best, j]

@@ -103,4 +103,6 @@ class Search:
             if len(own := rows[modelled & (runs["chosen"][rows] == full)]):
                 propose(archive, model, own, knobs, streams, self._period, self._bounds, self._x)
         if not modelled.all():
-            open_up(archive, rows[~modelled], self._shared, streams, self._box, self._x)
+            open_up(
+                archive, rows[~modelled], self._shared, streams, self._bounds, self._box, self._x
+            )

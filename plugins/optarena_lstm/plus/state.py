@@ -19,6 +19,7 @@ RUN = np.dtype(
         ("stall", int),  # evaluations since the last clear gain
         ("modelled", int),  # evaluations since there was first enough to fit
         ("chosen", int),  # 1 if the full model made the last step
+        ("blind", int),  # uniform samples drawn before any two values differed
         ("record", float),  # the least value of the descents before this one
         ("size", float),  # the scale on which this descent opened
         ("level", float),  # a typical gap between the best value and the next few
