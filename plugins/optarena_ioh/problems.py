@@ -11,6 +11,7 @@ import numpy as np
 
 from optarena import Domain, Draw, Instances
 from optarena.protocols import Floats, Ints
+from optarena_ioh.cec2022 import OPTIMUM_VALUES, REACH, CorrectedProblem
 
 _POINTS_PER_CALL = 6
 """With fewer points than this to a row, slicing costs more than a call for each point."""
@@ -67,6 +68,8 @@ def bbob(number: int) -> IohProblem:
     return IohProblem(ioh.problem.BBOB, number, 5.0)
 
 
-def cec2022(number: int) -> IohProblem:
+def cec2022(number: int) -> IohProblem | CorrectedProblem:
     """A CEC 2022 function. The competition fixes its shift and rotation: all instances are one."""
-    return IohProblem(ioh.problem.CEC2022, 1000 + number, 100.0)
+    if number in OPTIMUM_VALUES:
+        return CorrectedProblem(number)
+    return IohProblem(ioh.problem.CEC2022, 1000 + number, REACH)

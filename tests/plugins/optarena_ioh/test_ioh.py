@@ -1,4 +1,5 @@
 import cocoex
+import minionpy
 import numpy as np
 import pytest
 
@@ -57,6 +58,33 @@ def test_cec2022_optima_are_attained_and_not_beaten(function, runs_of):
 def test_cec2022_at_the_origin_equals_the_organizers_code(function, official):
     value = instances(cec2022(function), 10, [1]).function(0)(np.zeros(10))
     assert value == pytest.approx(official, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("function", "official"),
+    [
+        (3, [931.269559, 741.775494, 760.313241]),
+        (5, [1132.071660, 3843.938280, 10492.485115]),
+        (9, [3370.071865, 4768.752719, 6618.138143]),
+    ],
+)
+def test_the_functions_that_ioh_gets_wrong_equal_the_organizers_code(function, official):
+    values = [
+        instances(cec2022(function), dimension, [1]).evaluate([0], np.zeros((1, dimension)))[0]
+        for dimension in (2, 10, 20)
+    ]
+    assert values == pytest.approx(official, abs=1e-6)
+
+
+@pytest.mark.parametrize("function", range(1, 13))
+def test_cec2022_equals_minionpy_near_the_optimum_and_far_from_it(function):
+    rng = np.random.default_rng(function)
+    for dimension in registry().problems.find(f"cec2022.f{function}").spec.dimensions:
+        ours = instances(cec2022(function), dimension, [1])
+        steps = rng.normal(size=(100, dimension)) * np.logspace(-3, 4, 100)[:, None]
+        x = np.vstack([rng.uniform(-100, 100, (200, dimension)), ours.optimum_x + steps])
+        expected = minionpy.CEC2022Functions(function, dimension)(x.tolist())
+        np.testing.assert_allclose(ours.evaluate(np.zeros(len(x), int), x), expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize(("name", "dimension"), [("cec2022.f6", 2), ("bbob.f1", 1)])
