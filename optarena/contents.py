@@ -19,7 +19,7 @@ import numpy as np
 
 from optarena.targets import Recipe, Target
 from optarena.usercode.installed import is_installed, is_ours
-from optarena.usercode.sources import Module, reached_from
+from optarena.usercode.sources import Module, activate, reached_from
 
 _ATOMS = (type(None), bool, int, float, complex, str, type(...))
 _BOOKKEEPING = {
@@ -152,7 +152,12 @@ class Contents:
 
 
 def code_behind(recipe: Recipe, contents: Contents) -> tuple[dict[str, Module], set[str]]:
-    """The user's modules that a recipe can import, and the names of the plugins' packages."""
+    """The user's modules that a recipe can import, and the names of the plugins' packages.
+
+    The modules of the recipe's own suite become the active ones, if another suite's were.
+    """
+    for target in recipe.targets:
+        activate(target.suite_code)
     in_packages = filter(is_in_package, contents.defined_in)
     modules, others = reached_from([*contents.imported, *in_packages])
     plugins = {"optarena"}

@@ -8,9 +8,12 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from optarena.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from optarena.usercode.sources import SuiteCode
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Target:
     folder: Path | None = None
     """Where a user's files and modules are looked for."""
     value: Any = None
+    suite_code: "SuiteCode | None" = field(default=None, compare=False, repr=False)
+    """The user's modules as they were when the suite that names this was planned."""
 
     @property
     def file(self) -> Path | None:
@@ -58,6 +63,10 @@ class Target:
 
     def load(self) -> Any:
         """Import the code."""
+        if self.suite_code and (self.folder or self.value is not None):
+            from optarena.usercode.sources import activate
+
+            activate(self.suite_code)
         if self.value is not None:
             return self.value
         place, _, attribute = self.text.rpartition(":")

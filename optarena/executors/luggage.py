@@ -10,6 +10,7 @@ from optarena.errors import InputError
 from optarena.executors.parcels import Briefing
 from optarena.plan import Plan
 from optarena.usercode.installed import files_in
+from optarena.usercode.sources import active_code
 from optarena.usercode.usage import Usage, data_files
 from optarena.workload import folder_of, sides_of
 
@@ -72,7 +73,7 @@ def pack_luggage(plan: Plan, briefing: Briefing, usage: Usage) -> Luggage:
     """Gather what options name, what was read on import, and what the code mentions if it fits."""
     paths = (path for side in sides_of(plan) for path in side.recipe.files(folder_of(plan)))
     named = [path for path in dict.fromkeys(paths) if path.exists()]
-    needed = [*named, *data_files(usage.read)]
+    needed = [*named, *data_files(usage.read | active_code().files_read)]
     files: dict[Path, bytes] = {}
     room = MAX_BYTES
     for path in [*needed, *data_files(map(str, _mentioned(briefing)))]:

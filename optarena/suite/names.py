@@ -8,6 +8,7 @@ from optarena.registry import Catalog, S, is_pattern
 from optarena.suite.source import Place, Source
 from optarena.suite.values import same_spelling
 from optarena.targets import Target
+from optarena.usercode.sources import active_code
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,13 @@ class Named(Generic[S]):
 def user_target(source: Source, place: Place, name: Any) -> Target:
     """A user's code, checked to be there."""
     if isinstance(name, str) and ":" in name:
-        target = Target(name, source.folder)
+        target = Target(name, source.folder, suite_code=active_code())
         with source.blame(place):
             code = target.load()
     else:
         code = getattr(name, "func", name)  # a functools.partial is named after its function
-        target = Target(getattr(code, "__name__", type(code).__name__), value=name)
+        text = getattr(code, "__name__", type(code).__name__)
+        target = Target(text, value=name, suite_code=active_code())
     if not callable(code) and not any(
         hasattr(code, method) for method in ("minimize", "minimize_batch", "instances")
     ):
@@ -62,7 +64,7 @@ def look_up(source: Source, place: Place, name: Any, catalog: Catalog[S]) -> lis
     return [
         Named(
             offer.spec.name,
-            Target(offer.spec.target),
+            Target(offer.spec.target, suite_code=active_code()),
             offer.spec,
             f"{offer.plugin.distribution} {offer.plugin.version}",
             pattern,

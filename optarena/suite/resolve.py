@@ -10,6 +10,7 @@ from optarena.suite.optimizers import OptimizerItem, skip_reason
 from optarena.suite.problems import ProblemItem
 from optarena.suite.schema import MAX_RUNS, SuiteModel, validate
 from optarena.suite.source import Source, SuiteLike, read_source
+from optarena.usercode.sources import planning
 
 MAX_CELLS = 10**6
 
@@ -78,6 +79,7 @@ def _floors(source: Source, suite: SuiteModel, cells: list[Cell]) -> Iterator[Fl
             yield Floor(*cell.key, floor.success)
 
 
+@planning()
 def plan_cases(suite: SuiteLike) -> list[Case]:
     """A suite's problems alone, for training. Its optimizers may be absent or not yet exist."""
     source = read_source(suite)
@@ -86,6 +88,7 @@ def plan_cases(suite: SuiteLike) -> list[Case]:
     return _cases(source, validate(source))
 
 
+@planning()
 def plan_suite(suite: SuiteLike) -> Plan:
     """Read, check and resolve a suite. Raises `InputError` for any fault, having run nothing."""
     source = read_source(suite)

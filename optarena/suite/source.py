@@ -83,8 +83,7 @@ class Source:
 
 
 def read_source(suite: SuiteLike) -> Source:
-    """Parse a suite file, or wrap a dict. The user's code will be imported afresh for it."""
-    sources.forget()
+    """Parse a suite file, or wrap a dict."""
     if isinstance(suite, Mapping):
         return Source(dict(suite))
     if not isinstance(suite, str | os.PathLike):

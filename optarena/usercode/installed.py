@@ -19,6 +19,8 @@ _IMPORTED = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 _RECORDED = re.compile(r"\n(\w+)(?:/|\.py,|\.[\w.-]*(?:so|pyd),)")
 _HASHED = re.compile(r"^(?![^/]*\.dist-info/|\.\./).*,sha256=.*", re.MULTILINE)
 _VERSION = re.compile(r"^Version: *(\S+)", re.MULTILINE)
+_NAME = re.compile(r"^Name: *(\S+)", re.MULTILINE)
+_EDITABLE = re.compile(r'"editable"\s*:\s*true')
 _DECIDE_NO_ROW = {
     *("analysis", "cli", "executors", "export", "gate", "report", "results", "scaffold"),
     *("store", "suite", "testing", "usercode"),
@@ -33,9 +35,43 @@ def _library_folders() -> tuple[str, ...]:
     return tuple(f"{Path(folder)}{os.sep}" for folder in folders)
 
 
+def _provided_modules(distribution: metadata.Distribution) -> set[str]:
+    """The names of a distribution's top-level modules."""
+    modules = _RECORDED.findall("\n" + (distribution.read_text("RECORD") or ""))
+    modules += (distribution.read_text("top_level.txt") or "").split()
+    return {*modules, _field(distribution, _NAME).lower().replace("-", "_")} - {""}
+
+
+@lru_cache(256)
+def _libraries_in(folder: Path, modified: int) -> set[str]:
+    """The top-level modules that an installer has put in a folder.
+
+    A project under development has metadata beside its sources too. That is marked as editable,
+    or it is an `.egg-info` with no version in its name.
+    """
+    modules: set[str] = set()
+    for place in (*folder.glob("*.dist-info"), *folder.glob("*-[0-9]*.egg-info")):
+        distribution = metadata.PathDistribution(place)
+        if not _EDITABLE.search(distribution.read_text("direct_url.json") or ""):
+            modules |= _provided_modules(distribution)
+    return modules
+
+
 def is_installed(path: str | Path) -> bool:
-    """Whether a file is part of Python or of a library in site-packages."""
-    return str(path).startswith(_library_folders())
+    """Whether a file is part of Python or of an installed distribution, wherever that lies."""
+    if str(path).startswith(_library_folders()):
+        return True
+    for part in Path(os.path.realpath(path)).parts:
+        if part in ("site-packages", "dist-packages") or part.endswith(".egg"):
+            return True
+    # `pip install --target` and the like leave metadata in a folder of any name.
+    for folder in map(os.path.abspath, sys.path):
+        if str(path).startswith(prefix := folder + os.sep):
+            module = str(path).removeprefix(prefix).split(os.sep)[0].partition(".")[0]  # noqa: PTH206
+            with suppress(OSError):
+                if module in _libraries_in(Path(folder), Path(folder).stat().st_mtime_ns):
+                    return True
+    return False
 
 
 def is_ours(module: str) -> bool:
@@ -139,7 +175,7 @@ def installed_version(name: str) -> str:
     except metadata.PackageNotFoundError:
         return ""
     version, origin = _field(distribution, _VERSION), distribution.read_text("direct_url.json")
-    if name == "optarena" or not origin or '"editable"' in origin:
+    if name == "optarena" or not origin or _EDITABLE.search(origin):
         return version
     files = sorted(_HASHED.findall(distribution.read_text("RECORD") or ""))
     return f"{version} (files {_short_digest(''.join(files))})"
@@ -158,10 +194,8 @@ def installations() -> tuple[tuple[str, int], ...]:
 def _providers(installed: object) -> dict[str, set[str]]:
     providers: dict[str, set[str]] = {}
     for distribution in metadata.distributions():
-        if name := _field(distribution, re.compile(r"^Name: *(\S+)", re.MULTILINE)):
-            modules = _RECORDED.findall("\n" + (distribution.read_text("RECORD") or ""))
-            modules += (distribution.read_text("top_level.txt") or "").split()
-            for module in {*modules, name.lower().replace("-", "_")}:
+        if name := _field(distribution, _NAME):
+            for module in _provided_modules(distribution):
                 providers.setdefault(module, set()).add(name)
     return providers
 

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.util import source_from_cache
@@ -94,9 +95,21 @@ def _loaded_modules(count: int) -> frozenset[str]:
 
 
 def files_used() -> Usage:
-    """The files opened since the last call."""
+    """The files opened since the last call. A suite inside a run leaves them for the outer one."""
+    if in_users_code():
+        return deepcopy(_recorder.usage)
     usage, _recorder.usage = _recorder.usage, Usage()
     return usage
+
+
+def reads_so_far() -> set[str]:
+    """The files that `files_used` would now report as read."""
+    return set(_recorder.usage.read)
+
+
+def note_reads(paths: Iterable[str]) -> None:
+    """Count these files as read."""
+    _recorder.usage.read.update(paths)
 
 
 def take_usage() -> Usage:

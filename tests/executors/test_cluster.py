@@ -76,7 +76,9 @@ def test_code_data_and_faults_with_no_shared_disk(client, project, assert_same, 
     at = optarena.run(suite | {"optimizers": "adam"}, jobs=0).runs.x0[1][0]
     faults = {"how": ["raise", "segfault", "block"]}
     suite["optimizers"] = [
-        *("adam", lambda run: run.evaluate(run.x0)),
+        # The option is tried out in a small suite of its own, while this one is planned.
+        {"name": "scipy.Nelder-Mead", "options": {"adaptive": True}},
+        lambda run: run.evaluate(run.x0),
         {"name": "unruly.py:search", "options": {"at": at}, "grid": faults},
     ]
     expected = optarena.run(suite, jobs=1)

@@ -48,7 +48,8 @@ def test_an_edit_counts_even_if_the_caller_imported_the_old_text(write, monkeypa
     assert value_of("mine:f") == 2
 
 
-def test_workers_run_the_text_that_was_read_at_the_start(write):
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_runs_get_the_text_that_was_read_at_the_start(write, jobs):
     write("aide.py", "VALUE = 1")
     write(
         "mine.py",
@@ -58,7 +59,7 @@ def test_workers_run_the_text_that_was_read_at_the_start(write):
         "    import aide\n"
         "    return aide.VALUE\n",
     )
-    assert value_of("mine.py:f", jobs=1) == 1
+    assert value_of("mine.py:f", jobs) == 1
 
 
 def test_a_stray_file_shadows_no_library(write):
