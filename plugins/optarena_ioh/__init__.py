@@ -17,6 +17,8 @@ _CEC2022 = (
     *(f"Hybrid {number}" for number in (1, 2, 3)),
     *(f"Composition {number}" for number in (1, 2, 3, 4)),
 )
+_REVISED = (3, 5, 9)
+"""The CEC functions that release 0.1.0 took from ioh, which computes them differently."""
 _BBOB_NEEDS = Needs(min_dimension=2, max_dimension=200)
 """Making an instance takes D^3 operations: a tenth of a second at the upper limit."""
 
@@ -40,8 +42,9 @@ def optarena_problems() -> list[ProblemSpec]:
     cec = [
         ProblemSpec(
             name=f"cec2022.f{number}",
-            target="optarena_ioh.problems:cec2022",
-            fixed={"number": number},
+            target="optarena_ioh.problems:"
+            + ("revised_cec2022" if number in _REVISED else "cec2022"),
+            fixed={"number": number, "revision": 2} if number in _REVISED else {"number": number},
             summary=f"{summary}; one instance",
             citation="Kumar, Price, Mohamed, Hadi and Suganthan (2021), Problem definitions and"
             " evaluation criteria for the CEC 2022 special session and competition on single"

@@ -73,3 +73,11 @@ def cec2022(number: int) -> IohProblem | CorrectedProblem:
     if number in OPTIMUM_VALUES:
         return CorrectedProblem(number)
     return IohProblem(ioh.problem.CEC2022, 1000 + number, REACH)
+
+
+def revised_cec2022(number: int, revision: int) -> IohProblem | CorrectedProblem:
+    """As `cec2022`. The revision is stored with results, so that those of another do not merge.
+
+    Start values alone would not show the difference: some optimizers never evaluate their start.
+    """
+    return cec2022(number)

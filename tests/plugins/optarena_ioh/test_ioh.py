@@ -1,3 +1,5 @@
+import json
+
 import cocoex
 import minionpy
 import numpy as np
@@ -85,6 +87,20 @@ def test_cec2022_equals_minionpy_near_the_optimum_and_far_from_it(function):
         x = np.vstack([rng.uniform(-100, 100, (200, dimension)), ours.optimum_x + steps])
         expected = minionpy.CEC2022Functions(function, dimension)(x.tolist())
         np.testing.assert_allclose(ours.evaluate(np.zeros(len(x), int), x), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("function", [3, 5, 9])
+def test_results_of_the_functions_before_their_correction_do_not_merge(function, tmp_path):
+    suite = {"runs": 2, "budget": 5, "optimizers": ["random-search"]}
+    suite["problems"] = [f"cec2022.f{function}"]
+    for name in ("old", "new"):
+        optarena.run(suite, out=tmp_path / name, jobs=0)
+    file = tmp_path / "old" / "manifest.json"
+    manifest = json.loads(file.read_text())
+    manifest["suite"]["problems"][0]["options"] = {"number": function}  # as 0.1.0 stored them
+    file.write_text(json.dumps(manifest))
+    with pytest.raises(optarena.InputError, match="revision"):
+        optarena.load(tmp_path / "old", tmp_path / "new")
 
 
 @pytest.mark.parametrize(("name", "dimension"), [("cec2022.f6", 2), ("bbob.f1", 1)])
