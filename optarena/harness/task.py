@@ -81,6 +81,24 @@ def _time_each_call(instances: PointwiseInstances, watch: Watch) -> None:
         instances.with_gradient = [watch.timed(f, row) for row, f in enumerate(functions)]
 
 
+def _time_scoring(meter: Meter, watch: Watch) -> None:
+    """Start the clock for scoring, which may make more calls than a run does, or slower ones.
+
+    Each call for one point gets a run's time. Vectorized calls get the time that a run would have
+    for as many points as one row's scores can take.
+    """
+    instances, case, multiple = meter.instances, meter.case, 1.0
+    if watch.timeout < math.inf:
+        if instances.scores:
+            instances.scores = [watch.timed_afresh(score) for score in instances.scores]
+        if isinstance(instances, PointwiseInstances):
+            instances.functions = [watch.timed_afresh(f) for f in instances.functions]
+        elif case.noisy is not False:
+            most_points = case.score_draws * len(meter.books.checkpoints)
+            multiple = max(multiple, most_points / case.budget)
+    watch.begin(BETWEEN_RUNS, multiple)
+
+
 def _in_lock_step(meter: Meter, build: Callable[[], Any], watch: Watch) -> tuple[Floats, list[int]]:
     if watch.timeout < math.inf and isinstance(meter.instances, PointwiseInstances):
         _time_each_call(meter.instances, watch)
@@ -163,7 +181,7 @@ def attempt_task(
     report(suspects)
     failed_before = set(meter.errors)
     with watch.running():
-        watch.begin(BETWEEN_RUNS)  # scoring an answer may call the objective
+        _time_scoring(meter, watch)
         records = close_books(meter, x0, seconds)
         watch.end()
     report([row for row in objective_suspects(meter) if row not in failed_before])

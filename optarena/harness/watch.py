@@ -51,11 +51,14 @@ class Watch(event.Listener):
             if finder in sys.meta_path:
                 sys.meta_path.remove(finder)
 
-    def begin(self, row: int) -> None:
-        """Start the clock for a row, or with `BETWEEN_RUNS` for several at once."""
+    def begin(self, row: int, multiple: float = 1.0) -> None:
+        """Start the clock for a row, or with `BETWEEN_RUNS` for several at once.
+
+        The time allowed is this multiple of the timeout.
+        """
         self._own_seconds.clear()
         self._most_own_seconds = 0.0
-        self._started, self._allowed = time.monotonic(), self.timeout
+        self._started, self._allowed = time.monotonic(), multiple * self.timeout
         self.board.row, self.board.deadline = row, self._started + self._allowed
 
     def check(self) -> None:
@@ -88,6 +91,18 @@ class Watch(event.Listener):
                 own[row] += time.monotonic() - self.compiling - began
                 self._most_own_seconds = max(self._most_own_seconds, own[row])
                 board.deadline -= self._most_own_seconds - own[row]
+                self.check()
+
+        return call
+
+    def timed_afresh(self, function: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
+        """A function of one point, each call of which starts the clock again."""
+
+        def call(x: Floats) -> Any:
+            self.begin(BETWEEN_RUNS)
+            try:
+                return function(x)
+            finally:
                 self.check()
 
         return call

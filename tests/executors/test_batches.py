@@ -136,6 +136,8 @@ PROBLEMS = {
     "vectorized": BOX | {"name": raises, "vectorized": True},
     "wrong type": BOX | {"name": returns_text, "vectorized": True},
     "wrong shape": BOX | {"name": drops_points, "vectorized": True},
+    "noisy": BOX | {"name": lambda x, rng: raises(x) + rng.normal(), "noisy": True},
+    "scored": BOX | {"name": bowl, "score": raises, "vectorized": True},
     "exit": BOX | {"name": exits},
     **{kind: {"name": Family, "options": {"kind": kind}} for kind in ("compiled", "counting")},
     "flawed instances": {"name": Family, "options": {"kind": "flawed"}},
@@ -268,6 +270,30 @@ def test_a_slow_run_cannot_use_the_time_of_the_others(vectorized):
     starts = start_points(plan.cells[0].case, np.arange(8))[0]
     rows = rows_of(plan, [range(8)])
     assert [run for run, row in rows.items() if row["status"] != "completed"] == [1]
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_scoring_takes_none_of_a_runs_time(runs_of, vectorized):
+    """The run makes one call, and scoring it takes longer than the timeout."""
+
+    def slow(x):
+        time.sleep(0.02 * x.size)
+        return bowl(x)
+
+    problem = {"name": slow, "x0": [1], "noisy": True, "vectorized": vectorized}
+    assert list(runs_of("adam", problem, runs=1, budget=1, timeout=0.4).status) == ["completed"]
+
+
+def test_a_score_that_hangs_costs_its_own_run(runs_of):
+    def hangs(x):
+        time.sleep(30 * (x[0] == at))
+        return bowl(x)
+
+    problem = BOX | {"name": bowl, "dimension": 1, "score": hangs}
+    at = None
+    at = runs_of(recommends_together, problem, runs=16).x0[5][0]
+    rows = runs_of(recommends_together, problem, runs=16, timeout=0.3)
+    assert list(rows.status) == ["completed"] * 5 + ["timeout"] + ["completed"] * 10
 
 
 def test_calls_for_one_run_take_none_of_the_others_time():
