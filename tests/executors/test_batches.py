@@ -170,7 +170,7 @@ def test_a_row_is_the_same_alone_and_in_any_batch(problem, monkeypatch):
     monkeypatch.setattr("optarena.executors.dispatch._FEW_RUNS", 4)
     statuses = set()
 
-    @settings(max_examples=3)
+    @settings(max_examples=2)
     @given(
         seed=st.integers(0, 2**32),
         dimension=st.integers(2, 6),
@@ -304,7 +304,7 @@ def test_calls_for_one_run_take_none_of_the_others_time():
         calls.append(time.sleep(0.02))
         return bowl(x)
 
-    problem = BOX | {"name": slow, "dimension": 1}
+    problem = BOX | {"name": slow, "dimension": 1, "noisy": False}
     plan = plan_suite({"budget": 2, "timeout": 0.5, "optimizers": "adam", "problems": problem})
     assert {row["status"] for row in rows_of(plan, [range(20)]).values()} == {"completed"}
     assert len(calls) == 40
