@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -10,8 +11,9 @@ import psutil
 from optarena.errors import InputError
 from optarena.executors.dispatch import Executor, carry_out
 from optarena.plan import Cell, Plan, Task
-from optarena.probing import probe_plan
+from optarena.probing import take_probes, with_probes
 from optarena.results import Results
+from optarena.store.folder import read_manifest
 from optarena.store.ledger import open_ledger
 from optarena.store.provenance import Provenance
 from optarena.store.resume import Reuse, review
@@ -33,13 +35,14 @@ def _still_to_do(workload: Workload, reuse: Reuse) -> Workload:
     return left
 
 
-def _check_folder(out: Path | None, resume: bool) -> bool:
+def _earlier_manifest(out: Path | None, resume: bool) -> dict[str, Any] | None:
+    """The manifest of the results to resume, if any. Refuses a folder that may not be written."""
     if out is None:
         if resume:
             raise InputError("there is no folder to resume; name it with --out, or `out=`")
-        return False
+        return None
     with disk_errors(out):
-        return has_results(out, resume)
+        return read_manifest(out) if has_results(out, resume) else None
 
 
 def _check_room(workload: Workload) -> None:
@@ -58,7 +61,8 @@ def preview(
 ) -> tuple[Workload, Reuse]:
     """What running would do and what it would reuse. Nothing is written."""
     reuse = Reuse()
-    if _check_folder(out, resume) and out:
+    if (earlier := _earlier_manifest(out, resume)) and out:
+        plan = with_probes(plan, (), earlier)
         reuse = review(out, plan, Provenance(plan, files_used()))
     return _still_to_do(selection.of(plan), reuse), reuse
 
@@ -83,13 +87,14 @@ def execute(
 
     `on_probed` gets the plan with its probes, and may refuse it: nothing is written by then.
     """
-    _check_folder(out, resume)
+    earlier = _earlier_manifest(out, resume)
     workload, usage = selection.of(plan), files_used()
     _check_room(workload)
     executor.prepare(plan, usage)
     out_here = out and out.absolute()  # a probe in this process may change the working folder
     try:
-        plan, probes = probe_plan(plan, workload, executor)
+        probes = take_probes(plan, workload, executor)
+        plan = with_probes(plan, probes, earlier)
         on_probed(plan)
     except BaseException:
         executor.release()

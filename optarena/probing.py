@@ -1,31 +1,49 @@
 """Probes the problems that are made of users' code, and puts what it finds in the plan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from optarena.executors.dispatch import Executor, Finished, carry_out
 from optarena.plan import PROBE, Case, Cell, Plan, Task
 from optarena.probe import Probe
 
 
-def _probed(case: Case, finished: Finished) -> Case:
-    """The case with its probe. One whose worker died or timed out has an empty probe."""
-    probe = Probe(stated_noisy=case.noisy)
-    if finished.records and "probe" in finished.records:
-        probe = finished.records["probe"][0]
-    return replace(case, probe=probe, noisy=probe.noisy).with_sound_rules()
-
-
-def probe_plan(
-    plan: Plan, cells: Iterable[Cell], executor: Executor
-) -> tuple[Plan, list[Finished]]:
-    """Probe each problem of users' code that one of these cells will run.
-
-    Returns the plan with what was found, and the probes' outcomes.
-    """
+def take_probes(plan: Plan, cells: Iterable[Cell], executor: Executor) -> list[Finished]:
+    """Probe each problem of users' code that one of these cells will run."""
     cases = dict.fromkeys(c.case for c in cells if c.case.recipe.is_users and not c.skip)
-    tasks = (Task(Cell(PROBE, case), [0]) for case in cases)
-    probes = list(carry_out(executor, tasks, plan.timeout))
-    probed = {each.task.cell.case: _probed(each.task.cell.case, each) for each in probes}
+    return list(carry_out(executor, (Task(Cell(PROBE, case), [0]) for case in cases), plan.timeout))
+
+
+def _probe_in(finished: Finished) -> Probe:
+    """A probe whose worker died or timed out is empty."""
+    records = finished.records or {}
+    return records["probe"][0] if "probe" in records else Probe()
+
+
+def _standing(new: Probe | None, stored: Probe | None) -> Probe | None:
+    """The stored probe stands where the new one saw nothing, or the same noisy function.
+
+    Two probes of a noisy function differ, and the runs in one folder should all go by one.
+    """
+    if new is None or stored is None:
+        return new or stored
+    same_noisy_function = stored.noise and not new.change_from(stored)
+    return stored if same_noisy_function or not new.values else new
+
+
+def with_probes(plan: Plan, taken: Iterable[Finished], earlier: Mapping[str, Any] | None) -> Plan:
+    """The plan with these probes. `earlier` is the manifest of a folder that is being resumed."""
+    new = {finished.task.cell.case: _probe_in(finished) for finished in taken}
+    stored = {
+        (problem["label"], problem["dimension"]): Probe(**problem["probe"])
+        for problem in (earlier["suite"]["problems"] if earlier else ())
+        if problem["probe"]
+    }
+    probed: dict[Case, Case] = {}
+    for case in {cell.case for cell in plan.cells if cell.case.recipe.is_users}:
+        if probe := _standing(new.get(case), stored.get((case.label, case.dimension))):
+            probe = replace(probe, stated_noisy=case.noisy)
+            probed[case] = replace(case, probe=probe, noisy=probe.noisy).with_sound_rules()
     cells = [replace(cell, case=probed.get(cell.case, cell.case)) for cell in plan.cells]
-    return replace(plan, cells=cells), probes
+    return replace(plan, cells=cells)

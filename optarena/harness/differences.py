@@ -4,12 +4,12 @@ If values are uncertain by e, and change by F over a length L, the errors of rou
 curvature balance at a step of L * sqrt(e / F).
 
 - L is the size of the coordinate, within the limits that the start box sets.
-- e is the noise, or else the rounding of the value, which is single while values fit 32 bits.
+- e is the noise, or else the rounding of the value, which is single while values are short.
 - F is the largest change over L that the run's gradients have shown. For rounding it is at most
   the size of the value, which gives the usual step of L * sqrt(precision).
 
 An objective may also round in ways that its values do not show: it may convert its input to 32
-bits, or read six digits from a program's output. So the first time that a step changes nothing,
+bits, or scale a rounded result. So the first time that a step changes nothing,
 the gradient is taken again with a longer one, which is kept if it shows such rounding.
 """
 
@@ -40,6 +40,14 @@ class _Trial(NamedTuple):
     steps: Floats
     changes: Floats
     """(rows, D), like `steps`: how far the value moved."""
+
+
+def _is_short(values: Floats) -> Mask:
+    """Which values fit 32 bits or ten decimal digits. Those that are not finite pass too."""
+    digits = values * 10 ** (9 - np.floor(np.log10(np.abs(values))))
+    is_long = np.abs(digits - np.rint(digits)) > 2 * DOUBLE * np.abs(digits)
+    short: Mask = fits_single(values) | ~is_long
+    return short
 
 
 def _values_beside(rows: Ints, points: Floats, neighbours: Floats, evaluate: Evaluate) -> Floats:
@@ -103,7 +111,7 @@ class Differences:
         beside = _values_beside(rows, points, neighbours, evaluate)
         changes = beside - values[:, None]
         moved = ((changes != 0) & np.isfinite(changes)).any(axis=1)
-        single = fits_single(values) & (fits_single(beside) | np.isnan(beside)).all(axis=1)
+        single = (_is_short(np.column_stack([values, beside]))).all(axis=1)
         self._precision[rows[moved]] = np.where(single[moved], SINGLE, DOUBLE)
         return _Trial(shares, neighbours - points, changes)
 

@@ -43,5 +43,5 @@ def take_probe(case: Case, watch: Watch) -> Records:
             times.append(time.monotonic() - watch.compiling - started)
             watch.end()
             values[-1].append(value if math.isfinite(value) else None)
-    probe = Probe(values, min(times), case.noisy)
+    probe = Probe(values, min(times))
     return {"run": row, "message": np.array([""], object), "probe": np.array([probe], object)}

@@ -20,7 +20,8 @@ def _as_float(number: Any) -> float:
             return math.inf if number > 0 else -math.inf
     if isinstance(number, str | bytes | complex | np.complexfloating):
         raise TypeError
-    return float(number)
+    is_missing = type(number).__name__ == "NAType"  # pandas' NA, without importing pandas
+    return math.nan if is_missing else float(number)
 
 
 def _as_real(result: Any) -> Floats | None:

@@ -34,9 +34,10 @@ class _Examination:
     """A few instances of one case, and some points in each."""
 
     def __init__(self, case: Case, tolerance: float) -> None:
-        self.case, self.tolerance = replace(case, budget=10**12, noise=0.0), tolerance
+        self.whole_case, self.tolerance = replace(case, budget=10**12, noise=0.0), tolerance
         self.rng = np.random.default_rng(0)
-        self.meter = Meter(self.case, range(_ROWS))
+        self.meter = Meter(self.whole_case, range(_ROWS))
+        self.case = case = self.meter.case
         self.batch = Batch(self.meter)
         shape = _ROWS, _POINTS, case.dimension
         self.x = self.rng.uniform(case.start_lower, case.start_upper, shape)
@@ -45,7 +46,7 @@ class _Examination:
             self.fail("has no finite value in its start box, so nothing is checked")
 
     def fail(self, fault: str) -> NoReturn:
-        raise ConformanceError(f"{self.case.name} in {self.case.dimension}-D {fault}")
+        raise ConformanceError(f"{self.case.name} in {self.whole_case.dimension}-D {fault}")
 
     @contextmanager
     def calling(self, meter: Meter) -> Iterator[None]:
@@ -53,7 +54,7 @@ class _Examination:
         with suppress(RunEnded):
             yield
         for error in meter.errors.values():
-            place = f"{self.case.name} in {self.case.dimension}-D"
+            place = f"{self.case.name} in {self.whole_case.dimension}-D"
             raise ConformanceError(f"{place} fails: {type(error).__name__}: {error}") from error
 
     def evaluate(self, x: Floats) -> Floats:
@@ -79,8 +80,14 @@ class _Examination:
         for row, values in enumerate(self.values):
             single = self.one_by_one(self.meter, row, row)
             self.expect(values, single, "has batch values that differ from single ones", row)
-            alone = self.one_by_one(Meter(self.case, [row]), 0, row)
+            alone = self.one_by_one(Meter(self.whole_case, [row]), 0, row)
             self.expect(alone, single, "has instances that depend on more than their seeds", row)
+
+    def check_noise(self) -> None:
+        again = Batch(Meter(self.whole_case, range(_ROWS))).evaluate(self.x)
+        fault = "does not take its noise from the run's `rng`, so its runs cannot be repeated"
+        for row, values in enumerate(self.values):
+            self.expect(again[row], values, fault, row)
 
     def check_gradients(self) -> None:
         with self.calling(self.meter):
@@ -178,6 +185,7 @@ def check_problem(
 
     Values must repeat and be the same in a batch as alone, each instance must depend on its own
     seed only, the gradient must match finite differences, and a search must not beat the optimum.
+    Of a `noisy` problem it checks only that the values repeat from the run's generator.
 
     `problem` is a registered name, "file.py:name", a function, a class or an object, and `settings`
     are a suite's keys for it, such as `dimension` and `bounds`. `tolerance` is the relative error
@@ -191,6 +199,9 @@ def check_problem(
     entry = {"name": problem, "options": dict(options or {}), **settings}
     for cell in plan_suite({"optimizers": [lambda run: None], "problems": [entry]}).cells:
         examination = _Examination(cell.case, tolerance)
+        if cell.case.noisy:
+            examination.check_noise()
+            continue
         examination.check_values()
         if cell.case.exact_gradient:
             examination.check_gradients()

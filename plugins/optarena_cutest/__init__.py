@@ -4,6 +4,7 @@ from pathlib import Path
 
 from optarena import Needs, ProblemSpec, hookimpl
 from optarena.specs import install_command
+from optarena_cutest.twins import ORIGINALS
 
 OPTARENA_API = 1
 
@@ -25,6 +26,7 @@ def optarena_problems() -> list[ProblemSpec]:
             needs=_NEEDS,
             dimensions=(int(dimension),),
             cost=int(microseconds) * 1e-6,
+            variant_of=f"cutest.{ORIGINALS[name]}" if name in ORIGINALS else "",
         )
         for name, dimension, kind, minimum, microseconds in (line.split(",") for line in lines)
     ]

@@ -46,6 +46,7 @@ def _spec(name: str, summary: str, citation: str) -> ProblemSpec:
         dimensions=(2,) if name in _PLANAR else (),
         needs=Needs(min_dimension=2 if name == "rosenbrock" or name in _LSTM_PAPER else 1),
         shift=True,
+        variant_of="rosenbrock" if name == "l2o.rosenbrock" else "",
     )
 
 

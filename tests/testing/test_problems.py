@@ -117,3 +117,10 @@ def test_a_small_entry_of_an_ill_conditioned_gradient():
 def test_nothing_passes_by_default(function, message):
     with pytest.raises(ConformanceError, match=message):
         check_problem(function, bounds=[0, 1])
+
+
+def test_a_noisy_problem_must_take_its_noise_from_the_run():
+    keys = {"noisy": True, "bounds": [-1, 1]}
+    check_problem(lambda x, rng: x @ x + rng.normal(), **keys)
+    with pytest.raises(ConformanceError, match="does not take its noise from the run's `rng`"):
+        check_problem(lambda x: x @ x + np.random.default_rng().normal(), **keys)

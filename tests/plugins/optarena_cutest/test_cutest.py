@@ -6,8 +6,11 @@ import pytest
 from optiprofiler.problem_libs.s2mpj import s2mpj_load
 from ruamel.yaml import YAML
 
+import optarena
 from optarena.registry import registry
+from optarena_cutest import s2mpj
 from optarena_cutest.problem import Cutest
+from optarena_cutest.twins import ORIGINALS
 
 TABULATE = runpy.run_path(str(Path(__file__).with_name("tabulate_problems.py")))
 SPECS = {offer.spec.fixed["name"]: offer.spec for offer in registry().problems.offers("cutest.*")}
@@ -69,3 +72,19 @@ def test_the_bundled_suite_has_every_small_problem_with_a_known_minimum():
     suite = YAML().load(Path(__file__).parents[3] / "suites" / "cutest.yaml")
     small = [f"cutest.{name}" for name in CLAIMED if SPECS[name].dimensions[0] <= 10]
     assert list(suite["problems"]) == small
+
+
+@pytest.mark.parametrize("twin", ORIGINALS)
+def test_a_twin_has_its_originals_values(twin):
+    natives = s2mpj.load(twin), s2mpj.load(ORIGINALS[twin])
+    x = np.random.default_rng(0).uniform(0.2, 1.2, np.size(natives[0].x0))
+    values = [np.asarray(native.fx(x)).item() for native in natives]
+    assert values[0] == pytest.approx(values[1], rel=1e-9)
+
+
+def test_twins_count_as_one_function():
+    names = ["ARGTRIGLS", "TRIGON1", "TRIGON1B", "BRYBND", "BROYDNBDLS", "QING", "QINGB"]
+    names += ["WAYSEA1", "WAYSEA1B", "YFIT", "YFITU"]
+    suite = {"runs": 1, "budget": 3, "optimizers": ["bfgs", "random-search"]}
+    results = optarena.run(suite | {"problems": [f"cutest.{name}" for name in names]}, jobs=0)
+    assert optarena.analysis.friedman(results)["functions"].item() == 5
