@@ -21,19 +21,11 @@ def _probe_in(finished: Finished) -> Probe:
     return records["probe"][0] if "probe" in records else Probe()
 
 
-def _standing(new: Probe | None, stored: Probe | None) -> Probe | None:
-    """The stored probe stands where the new one saw nothing, or the same noisy function.
-
-    Two probes of a noisy function differ, and the runs in one folder should all go by one.
-    """
-    if new is None or stored is None:
-        return new or stored
-    same_noisy_function = stored.noise and not new.change_from(stored)
-    return stored if same_noisy_function or not new.values else new
-
-
 def with_probes(plan: Plan, taken: Iterable[Finished], earlier: Mapping[str, Any] | None) -> Plan:
-    """The plan with these probes. `earlier` is the manifest of a folder that is being resumed."""
+    """The plan with these probes. `earlier` is the manifest of a folder that is being resumed.
+
+    The probe stored there stands for a problem that has no new one, or only an empty one.
+    """
     new = {finished.task.cell.case: _probe_in(finished) for finished in taken}
     stored = {
         (problem["label"], problem["dimension"]): Probe(**problem["probe"])
@@ -42,7 +34,10 @@ def with_probes(plan: Plan, taken: Iterable[Finished], earlier: Mapping[str, Any
     }
     probed: dict[Case, Case] = {}
     for case in {cell.case for cell in plan.cells if cell.case.recipe.is_users}:
-        if probe := _standing(new.get(case), stored.get((case.label, case.dimension))):
+        probe = new.get(case)
+        if probe is None or not probe.values:
+            probe = stored.get((case.label, case.dimension), probe)
+        if probe:
             probe = replace(probe, stated_noisy=case.noisy)
             probed[case] = replace(case, probe=probe, noisy=probe.noisy).with_sound_rules()
     cells = [replace(cell, case=probed.get(cell.case, cell.case)) for cell in plan.cells]
