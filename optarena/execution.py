@@ -105,14 +105,12 @@ def execute(
                 ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
             workload = _still_to_do(selection.of(plan), ledger.reuse)
             on_start(workload, ledger.reuse)
-            tasks = tasks_of(workload, executor.workers, whole_batches=bool(selection.runs))
+            tasks = tasks_of(workload, executor.workers)
             for task, records, outcome in carry_out(executor, tasks, plan.timeout):
                 ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
                 if records is None:
                     continue
                 table = to_table(task.cell.key, records)
-                if selection.runs:
-                    table = table.filter(np.isin(task.runs, workload[task.cell]))
                 ledger.add(table)
                 on_task(task.cell, table.num_rows, outcome.seconds or records["seconds"].sum())
         finally:

@@ -69,7 +69,7 @@ class Selection:
         return {cell: indices for cell, indices in chosen.items() if indices}
 
 
-def _cell_tasks(cell: Cell, runs: Sequence[int], workers: int, whole: bool) -> Iterator[Task]:
+def _cell_tasks(cell: Cell, runs: Sequence[int], workers: int) -> Iterator[Task]:
     if not cell.entry.lock_step or len(runs) == cell.case.runs:
         yield from cell.tasks(workers, runs)
         return
@@ -77,19 +77,17 @@ def _cell_tasks(cell: Cell, runs: Sequence[int], workers: int, whole: bool) -> I
     wanted[list(runs)] = True
     for batch in cell.tasks(workers):
         if (chosen := wanted[batch.runs[0] : batch.runs[-1] + 1]).any():
-            yield batch if whole else Task(cell, np.compress(chosen, batch.runs).tolist())
+            yield Task(cell, np.compress(chosen, batch.runs).tolist())
 
 
-def tasks_of(workload: Workload, workers: int, whole_batches: bool = False) -> Iterator[Task]:
+def tasks_of(workload: Workload, workers: int) -> Iterator[Task]:
     """The tasks, longest first. Lock-step batches keep the bounds that the full plan gives them.
 
     One task of each optimizer goes ahead, so that a fault shows early, and workers compile
     different optimizers and share the result.
-
-    `whole_batches` runs all of a batch for the sake of any row, which repeats a batch's fault too.
     """
     order = sorted(workload, key=lambda cell: -next(cell.tasks(workers, workload[cell])).seconds)
-    streams = [_cell_tasks(cell, workload[cell], workers, whole_batches) for cell in order]
+    streams = [_cell_tasks(cell, workload[cell], workers) for cell in order]
     leaders: dict[str, Iterator[Task]] = {}
     for cell, stream in zip(order, streams, strict=True):
         leaders.setdefault(cell.entry.name, stream)

@@ -99,7 +99,9 @@ def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
     rows_to_clear = np.arange(len(runs)) if meter.case.noisy or meter.case.scored else rows
     spent = meter.evaluations.copy()
     clear_records(books, rows_to_clear)
-    kernels.record(meter.bench.box, owners, found_at[owners, places], points, values, errors)
+    # A kernel is compiled for its first call's layout, and `nonzero` gives strided arrays.
+    columns = owners, found_at[owners, places], points, values, errors
+    kernels.record(meter.bench.box, *map(np.ascontiguousarray, columns))
     kernels.record(meter.bench.box, rows, spent[rows], answers[rows], *final[:, rows].copy())
     meter.evaluations[:] = spent
     starts = (points == x0[owners]).all(axis=1)
