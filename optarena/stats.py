@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import bdtr, ndtr
+from scipy.special import bdtr, bdtrc, gammaincc, ndtr
 
 Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
 
@@ -86,3 +86,22 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     adjusted = np.empty(p.size)
     adjusted[order] = np.maximum.accumulate(p.ravel()[order] * remaining)
     return np.minimum(adjusted, 1.0).reshape(p.shape)
+
+
+def truncated_product(p_values: ArrayLike, cutoff: float = 0.05) -> float:
+    """One p-value from independent ones, by the product of those at or below `cutoff`.
+
+    This is the method of Zaykin et al. (2002). Unlike in Fisher's, a p-value near 1 takes no more
+    from the evidence than any other above the cutoff.
+    """
+    p = np.asarray(p_values, float)
+    small = p[p <= cutoff]
+    if not len(small):
+        return 1.0
+    with np.errstate(divide="ignore"):
+        statistic = -np.log(small).sum()
+    # Given that k of the p-values are small, each -log(p / cutoff) is exponential.
+    counts = np.arange(1, len(p) + 1)
+    chances = bdtrc(counts - 1, len(p), cutoff) - bdtrc(counts, len(p), cutoff)
+    tails = gammaincc(counts, np.maximum(statistic + counts * math.log(cutoff), 0.0))
+    return float(chances @ tails)

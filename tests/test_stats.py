@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from optarena.stats import holm, mcnemar, wilcoxon
+from optarena.stats import holm, mcnemar, truncated_product, wilcoxon
 
 ALTERNATIVES = ["two-sided", "less", "greater"]
 
@@ -64,3 +64,16 @@ def test_holm_by_hand():
     np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.025, 0.9])
     assert holm([0.7, 0.8]).tolist() == [1, 1]
     assert holm([]).shape == (0,)
+
+
+def test_the_truncated_product_with_no_cutoff_is_fishers_method():
+    p = [0.01, 0.2, 0.6, 0.9]
+    assert truncated_product(p, cutoff=1) == pytest.approx(stats.combine_pvalues(p).pvalue)
+
+
+def test_the_truncated_product_agrees_with_simulation():
+    p = np.array([0.004, 0.03, 0.3, 0.5, 1, 1, 1, 1])
+    draws = np.random.default_rng(0).random((200_000, len(p)))
+    products = np.where(draws <= 0.05, draws, 1).prod(axis=1)
+    assert truncated_product(p) == pytest.approx(np.mean(products <= 0.004 * 0.03), rel=0.1)
+    assert truncated_product(p[2:]) == 1

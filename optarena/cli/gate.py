@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -13,9 +13,10 @@ from optarena.cli.main import GATE_FAILED
 from optarena.errors import InputError
 
 if TYPE_CHECKING:
-    from optarena.gate import Verdict
+    from optarena.gate.outcomes import Key
     from optarena.plan import Plan
     from optarena.results import Results
+    from optarena.workload import Workload
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -31,14 +32,14 @@ _OPTIONS = {
 
 
 def gate_options(command: _Command) -> _Command:
-    """Add the gate's options. The command collects them as `**gate`, for `start_gate`."""
+    """Add the gate's options. The command collects them as keywords, for `Gate`."""
     for name, (kind, text) in reversed(_OPTIONS.items()):
         command = click.option(name, type=kind, help=text)(command)
     return command
 
 
-class _Gate:
-    """The gate's options, checked."""
+class Gate:
+    """The gate's options, checked. Its files stay where they are if the working folder changes."""
 
     def __init__(
         self,
@@ -52,38 +53,72 @@ class _Gate:
 
         self.criteria = Criteria(**{k: v for k, v in criteria.items() if v is not None})
         self.baseline = read_baseline(baseline) if baseline else None
+        self.left_out: Collection[Key] = ()
+        """The cells that filters keep only a part of, or none."""
+        self._folder = Path.cwd()
         forms = [(junit, Verdict.junit), (markdown, Verdict.markdown)]
-        self.outputs = [(file, form) for file, form in forms if file]
+        self._outputs = [(file, form) for file, form in forms if file]
         taken = {baseline.resolve()} if baseline else set()
-        for file, _ in self.outputs:
+        for file, _ in self._outputs:
             if file.resolve() in taken:
                 raise InputError(f"{file} is named twice and would be overwritten; choose another")
             taken.add(file.resolve())
-            nearest = next(path for path in (file, *file.absolute().parents) if path.exists())
-            if not os.access(nearest, os.W_OK) or not (nearest == file or nearest.is_dir()):
+            if not _can_write(file):
                 raise InputError(f"cannot write {file}; choose a folder that you can write to")
 
-    def publish(self, verdict: Verdict) -> bool:
-        """Print and write the verdict. Returns whether it passed."""
+    def vet_plan(self, plan: Plan) -> None:
+        """Refuse a baseline that does not fit the plan, or a gate that would pass everything."""
+        from optarena.gate.vetting import vet_plan
+
+        if warning := vet_plan(plan, self.baseline, self.criteria, self.left_out):
+            click.echo(f"warning: {warning}", err=True)
+
+    def vet_objectives(self, plan: Plan) -> None:
+        """Refuse a baseline that the probes show was made on other functions."""
+        from optarena.gate.vetting import vet_objectives
+
+        vet_objectives(plan, self.baseline, self.left_out)
+
+    def passes(self, results: Results) -> bool:
+        """Judge the results, and print and write the verdict."""
+        from optarena.gate.files import write_file
+        from optarena.gate.judge import judge
+
+        verdict = judge(results, self.baseline, self.criteria, self.left_out)
         click.echo(str(verdict))
-        for file, form in self.outputs:
+        for file, form in self._outputs:
             try:
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_text(form(verdict), "utf-8")
+                write_file(self._folder / file, form(verdict))
             except OSError as error:
-                raise InputError(f"cannot write {file}: {error.strerror}") from None
+                remedy = "make room, or choose another place"
+                raise InputError(f"cannot write {file}: {error.strerror}; {remedy}") from None
         return verdict.passed
 
 
-def start_gate(plan: Plan, **options: Any) -> Callable[[Results], bool]:
-    """Refuse a baseline that does not fit the plan; return what judges the plan's results."""
-    if not plan.floors and all(value is None for value in options.values()):
-        return lambda results: True
-    from optarena.gate.judge import judge, vet_plan
+def _can_write(file: Path) -> bool:
+    from optarena.gate.files import is_stream
 
-    gate = _Gate(**options)
-    vet_plan(plan, gate.baseline)
-    return lambda results: gate.publish(judge(results, gate.baseline, gate.criteria, vetted=True))
+    if file.exists() and not os.access(file, os.W_OK):
+        return False
+    nearest = next(folder for folder in file.resolve().parents if folder.exists())
+    return is_stream(file) or (nearest.is_dir() and os.access(nearest, os.W_OK))
+
+
+def gate_asked_for(options: Mapping[str, Any]) -> Gate | None:
+    """The gate, if any of its options is given. A run without one does not import it."""
+    return Gate(**options) if any(value is not None for value in options.values()) else None
+
+
+def start_gate(gate: Gate | None, plan: Plan, workload: Workload) -> Gate | None:
+    """Vet the gate on the cells that run whole. Their floors make one if none was asked for."""
+    left_out = {cell.key for cell in plan.cells if len(workload.get(cell, ())) < cell.case.runs}
+    kept = [f for f in plan.floors if (f.optimizer, f.problem, f.dimension) not in left_out]
+    if gate is None and not kept:
+        return None
+    gate = gate or Gate()
+    gate.left_out = left_out
+    gate.vet_plan(plan)
+    return gate
 
 
 @click.command()
@@ -93,7 +128,7 @@ def baseline(folder: Path, out: Path) -> None:
     """Write the baseline that later runs of DIR's suite are held to."""
     from optarena.gate import Criteria, write_baseline
     from optarena.gate.outcomes import cell_name
-    from optarena.gate.power import sensitivity
+    from optarena.gate.power import sensitivity, why_it_cannot_fail
     from optarena.results import load
 
     results = load(folder)
@@ -105,8 +140,11 @@ def baseline(folder: Path, out: Path) -> None:
             click.echo(f"warning: {fault}; {fate}", err=True)
     count = len(written.cells)
     click.echo(f"Wrote {out}: {count:,} cell{'s' * (count != 1)}.")
-    if reach := sensitivity(written.judged, Criteria()):
+    if reach := sensitivity(written, Criteria()):
         click.echo(str(reach))
+    has_floors = any(floor["success"] for floor in results.manifest["suite"]["floors"])
+    if not has_floors and (cause := why_it_cannot_fail(written, Criteria())):
+        click.echo(f"warning: a gate on this baseline could not fail: {cause}", err=True)
 
 
 @click.command()
@@ -115,9 +153,6 @@ def baseline(folder: Path, out: Path) -> None:
 @click.pass_context
 def check(ctx: click.Context, /, folder: Path, **options: Any) -> None:
     """Fail if the results in DIR are worse than a baseline, or below their suite's floors."""
-    from optarena.gate.judge import judge
     from optarena.results import load
 
-    gate = _Gate(**options)
-    passed = gate.publish(judge(load(folder), gate.baseline, gate.criteria))
-    ctx.exit(0 if passed else GATE_FAILED)
+    ctx.exit(0 if Gate(**options).passes(load(folder)) else GATE_FAILED)

@@ -12,13 +12,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from optarena.cli.gate import gate_options, start_gate
+from optarena.cli.gate import Gate, gate_asked_for, gate_options, start_gate
 from optarena.cli.main import GATE_FAILED, RUNS_FAILED, warn_of_faults
 from optarena.cli.progress import Progress
 from optarena.executors.choice import open_executor
@@ -35,19 +34,36 @@ _SECONDS_TO_STOP = 2.0
 """A second Ctrl-C within this time is dropped, so that the last rows are stored in peace."""
 
 
-def _new_folder(plan: Plan) -> Path:
-    """Make a folder under results/. Making it is what settles a race for the name."""
+def _new_folder(plan: Plan, here: Path) -> Path:
+    """Make a folder under results/, and return its path from `here`.
+
+    Making it is what settles a race for the name.
+    """
     from optarena.store.writer import disk_errors
 
     words = re.sub(r"[^\w-]+", "-", plan.name).strip("-")[:50] or "suite"
     stem = f"{words}-{time.strftime('%Y%m%d-%H%M%S')}"
     with disk_errors(parent := Path("results")):
-        parent.mkdir(exist_ok=True)
+        (here / parent).mkdir(exist_ok=True)
         for number in itertools.count(1):
+            folder = parent / (f"{stem}-{number}" if number > 1 else stem)
             with suppress(FileExistsError):
-                (folder := parent / (f"{stem}-{number}" if number > 1 else stem)).mkdir()
+                (here / folder).mkdir()
                 break
     return folder
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _check_out(out: Path, resume: bool) -> None:
+    """Refuse an unusable folder under the name that was typed, while that name still finds it."""
+    from optarena.store.writer import disk_errors, has_results
+
+    with disk_errors(out):
+        has_results(out, resume)
 
 
 def _count(number: int, noun: str) -> str:
@@ -113,7 +129,13 @@ def _importing() -> Iterator[None]:
 
 
 def _execute(
-    plan: Plan, executor: Executor, out: Path, resume: bool, selection: Selection
+    plan: Plan,
+    executor: Executor,
+    here: Path,
+    out: Path,
+    resume: bool,
+    selection: Selection,
+    gate: Gate | None,
 ) -> Results:
     from optarena.execution import execute
 
@@ -130,7 +152,14 @@ def _execute(
     try:
         try:
             return execute(
-                plan, executor, out, resume, selection, on_start, lambda *a: shown[0].advance(*a)
+                plan,
+                executor,
+                here / out,
+                resume,
+                selection,
+                on_start,
+                on_task=lambda *finished: shown[0].advance(*finished),
+                on_probed=gate.vet_objectives if gate else lambda probed: None,
             )
         finally:
             for progress in shown:
@@ -142,18 +171,18 @@ def _execute(
         raise
 
 
-def _echo_files(results: Results, out: Path) -> None:
+def _echo_files(results: Results, here: Path, out: Path) -> None:
     from optarena.store.folder import LOG
 
     click.echo(f"Results: {out}{' (partial)' if results.partial else ''}")
-    if (out / LOG).exists():
+    if (here / out / LOG).exists():
         click.echo(f"What the runs printed: {out / LOG}")
     try:
         with _importing():
             from optarena.report import Report
 
         report = Report(results)
-        click.echo(f"Report: {report.write(out)}")
+        click.echo(f"Report: {out / report.write(here / out).name}")
         click.echo(f"Verdict: {report.verdict.headline}")
     except Exception as error:  # the results are stored, and the exit status is theirs
         remedy = f"try again with `optarena report {out}`"
@@ -195,6 +224,7 @@ def run(
     filters = [options.pop(name) for name in ("optimizer", "problem", "dimension", "index")]
     if resume and out is None:
         raise click.UsageError("--resume needs the folder to go on with; name it with --out")
+    here = Path.cwd()  # users' code may change the working folder, on import or when it is called
     with _signals_as_interrupts(), ExitStack() as stack:
         executor = None
         if not dry_run:
@@ -204,19 +234,24 @@ def run(
             from optarena.workload import Selection
 
             warn_of_faults()
+            gate = gate_asked_for(options)
+            if out:
+                _check_out(out, resume)
             plan, selection = plan_suite(suite), Selection(*filters)
             from optarena.cli.tables import echo_results
             from optarena.execution import preview
-        # A part of a cell cannot meet a success rate.
-        chosen = replace(plan, cells=list(selection.of(plan)), floors=()) if selection else plan
-        judge = start_gate(chosen, **options)
+        gate = start_gate(gate, plan, selection.of(plan))
         if executor is None:
-            workload, reuse = preview(plan, out, resume, selection)
+            workload, reuse = preview(plan, out and here / out, resume, selection)
             _echo_reuse(reuse, err=False)
             _echo_cost(plan, workload)
             return
-        out = out or _new_folder(plan)
-        results = _execute(plan, executor, out, resume, selection)
+        if out is None:
+            out = _new_folder(plan, here)
+            stack.callback(_remove_if_empty, here / out)
+        results = _execute(plan, executor, here, out, resume, selection, gate)
         echo_results(results)
-        _echo_files(results, out)
-    ctx.exit(GATE_FAILED if not judge(results) else RUNS_FAILED if results.failures else 0)
+        _echo_files(results, here, out)
+    if gate and not gate.passes(results):
+        ctx.exit(GATE_FAILED)
+    ctx.exit(RUNS_FAILED if results.failures else 0)

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from optarena.gate.baseline import read_baseline, write_baseline
 from optarena.gate.compare import Criteria
-from optarena.gate.judge import judge, vet_plan
+from optarena.gate.judge import judge
 from optarena.gate.verdict import Finding, Verdict
+from optarena.gate.vetting import vet_objectives, vet_plan
 from optarena.results import Results
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _File = str | os.PathLike[str]
 def check(results: Results, baseline: _File | None = None, **criteria: float) -> Verdict:
     """Hold results to a baseline file and their suite's floors. See `Criteria` for the keywords.
 
-    Raises `InputError` if the baseline was made under other rules.
+    Raises `InputError` if the baseline was made under other rules, or if nothing could fail.
     """
     held = None if baseline is None else read_baseline(baseline)
     return judge(results, held, Criteria(**criteria))
@@ -34,11 +35,11 @@ def assert_no_regression(
     from optarena.suite import plan_suite
 
     __tracebackhide__ = True
-    rules, plan = Criteria(**criteria), plan_suite(suite)
     held = None if baseline is None else read_baseline(baseline)
-    vet_plan(plan, held)
-    results = run_plan(plan, jobs=jobs)
-    verdict = judge(results, held, rules, vetted=True)
+    rules, plan = Criteria(**criteria), plan_suite(suite)
+    vet_plan(plan, held, rules)
+    results = run_plan(plan, jobs=jobs, on_probed=lambda probed: vet_objectives(probed, held))
+    verdict = judge(results, held, rules)
     if not verdict:
         raise AssertionError(f"{verdict.headline}\n{verdict}")
     if results.failures:

@@ -2,22 +2,24 @@
 
 import json
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from optarena.errors import InputError
-from optarena.gate.compare import is_judged
-from optarena.gate.objective import PROBES, Objectives
-from optarena.gate.outcomes import MISHAPS, Key, Outcomes, cell_name, outcomes_of
+from optarena.gate.files import is_stream, write_file
+from optarena.gate.migrations import FORMAT_VERSION, MARK, upgrade_baseline
+from optarena.gate.objective import STARTS, Fingerprint, fingerprint_of_runs
+from optarena.gate.outcomes import MISHAPS, Key, Outcomes, cell_name, gaps_kept, outcomes_of
 from optarena.gate.protocol import Place, place_of, settings_of
+from optarena.gate.standard import Standard, least_regret, standard_of
+from optarena.probe import Probe
+from optarena.protocols import Floats
 from optarena.results import Results
 
-FORMAT_VERSION = 1
-_MARK = "optarena_baseline"
 _REMAKE = "write it with `optarena baseline DIR --out FILE`"
 
 
@@ -27,37 +29,93 @@ class Baseline:
 
     file: Path
     problems: dict[Place, dict[str, Any]]
-    start_values: dict[Place, list[float | None]]
+    standards: dict[Place, Standard]
+    fingerprints: dict[Place, Fingerprint]
     cells: dict[Key, Outcomes]
 
-    @property
-    def judged(self) -> list[Outcomes]:
-        """The cells that define success."""
-        return [cell for key, cell in self.cells.items() if is_judged(self.problems[key[1:]])]
+    def without(self, left_out: Collection[Key]) -> "Baseline":
+        """The baseline less some cells, and less the problems that have no others."""
+        cells = {key: cell for key, cell in self.cells.items() if key not in left_out}
+        problems = {key[1:]: self.problems[key[1:]] for key in cells}
+        return replace(self, problems=problems, cells=cells)
+
+
+def _each_run(values: Floats | float) -> str:
+    """A value for each run with all its digits, or one value if they are all the same."""
+    words = [repr(value) for value in np.atleast_1d(values).tolist()]
+    return words[0] if len(set(words)) == 1 else " ".join(words)
+
+
+def _problem_record(baseline: Baseline, place: Place) -> dict[str, Any]:
+    standard, fingerprint = baseline.standards[place], baseline.fingerprints[place]
+    starts = [float(f"{v:.12g}") if np.isfinite(v) else None for v in fingerprint.start_values]
+    record: dict[str, Any] = {"settings": baseline.problems[place], "start_values": starts}
+    if probe := fingerprint.probe:
+        record["probe"] = {"values": probe.values, "stated_noisy": probe.stated_noisy}
+    record["success"] = standard.success
+    if standard.reference is not None:
+        record["reference"] = _each_run(standard.reference)
+        record["tolerance"] = _each_run(standard.tolerance)
+    if standard.noisy:
+        record["noisy_scores"] = True
+    return record
+
+
+def _read_standard(record: dict[str, Any]) -> Standard:
+    settings, success = record["settings"], record["success"]
+    if success not in ("rule", "goal", "none"):
+        raise ValueError(f"success is {success!r}")
+    if "reference" not in record and success != "goal":
+        return Standard(success, None, least_regret(settings))
+    reference, tolerance = (
+        np.broadcast_to(np.array(record[name].split(), float), settings["runs"])
+        for name in ("reference", "tolerance")
+    )
+    return Standard(success, reference, tolerance, record.get("noisy_scores", False))
+
+
+def _read_fingerprint(record: dict[str, Any]) -> Fingerprint:
+    settings = record["settings"]
+    starts = np.array(record["start_values"], float).reshape(min(STARTS, settings["runs"]))
+    probe = Probe(**record["probe"]) if "probe" in record else None
+    return Fingerprint(starts, probe, bool(settings["noisy"]))
 
 
 def _cell_record(key: Key, cell: Outcomes) -> dict[str, Any]:
-    record = {"cell": key, "successes": cell.successes, "mishaps": cell.mishaps}
+    record: dict[str, Any] = {"cell": key, "successes": cell.successes}
+    if cell.mishaps:
+        record["mishaps"] = cell.mishaps
+    if cell.period:
+        record["distinct_runs"] = cell.period
     if cell.successes:
         record["median_evaluations"] = float(np.median(cell.evaluations[cell.won]))
         record["evaluations"] = " ".join(map(str, cell.evaluations.tolist()))
     if cell.values is not None:
-        values = cell.values[~cell.won]
+        values = cell.values[~np.isnan(cell.values)]
         record["median_value"] = f"{np.median(values):.9g}"
         record["values"] = " ".join(f"{value:.9g}" for value in values.tolist())
-    return {name: value for name, value in record.items() if value != {}}
+    if cell.evaluations_to_end is not None:
+        record["evaluations_to_end"] = " ".join(map(str, cell.evaluations_to_end.tolist()))
+    return record
 
 
-def _read_cell(record: dict[str, Any], runs: int) -> Outcomes:
+def _read_cell(record: dict[str, Any], runs: int, standard: Standard) -> Outcomes:
     evaluations = np.array(record.get("evaluations", "0 " * runs).split(), np.int64)
-    missed, values = evaluations <= 0, None
-    if len(evaluations) != runs or runs - missed.sum() != record["successes"]:
+    won, period = evaluations > 0, record.get("distinct_runs")
+    if (
+        len(won) != runs
+        or won.sum() != record["successes"]
+        or period not in (None, *range(1, runs))
+    ):
         raise ValueError(f"the runs of {cell_name(record['cell'])} do not add up")
-    if missed.mean() > 0.5:
+    values = to_end = None
+    if (kept := gaps_kept(won, standard)).any():
         values = np.full(runs, np.nan)
-        values[missed] = np.array(record["values"].split(), float).reshape(missed.sum())
+        values[kept] = np.array(record["values"].split(), float).reshape(kept.sum())
+        if "evaluations_to_end" in record:
+            to_end = np.array(record["evaluations_to_end"].split(), np.int64).reshape(runs)
     mishaps = {status: int(count) for status, count in record.get("mishaps", {}).items()}
-    return Outcomes(evaluations, values, mishaps)
+    return Outcomes(evaluations, values, mishaps, period, evaluations_to_end=to_end)
 
 
 def _lines(records: Iterator[dict[str, Any]]) -> str:
@@ -69,13 +127,23 @@ def _lines(records: Iterator[dict[str, Any]]) -> str:
 
 
 def _text(baseline: Baseline) -> str:
-    problems = _lines(
-        {"settings": baseline.problems[place], "start_values": baseline.start_values[place]}
-        for place in sorted(baseline.problems)
-    )
+    problems = _lines(_problem_record(baseline, place) for place in sorted(baseline.problems))
     cells = _lines(_cell_record(key, baseline.cells[key]) for key in sorted(baseline.cells))
-    head = f'"{_MARK}": {FORMAT_VERSION}'
+    head = f'"{MARK}": {FORMAT_VERSION}'
     return f'{{\n{head},\n"problems": [\n{problems}\n],\n"cells": [\n{cells}\n]\n}}\n'
+
+
+def _baseline_of(results: Results, file: Path) -> Baseline:
+    baseline = Baseline(file, {}, {}, {}, {})
+    for place, cells in results.problems.items():
+        standard = standard_of(cells[0])
+        found = {cell.key: outcomes_of(cell, standard) for cell in cells}
+        if orderly := {key: outcomes for key, outcomes in found.items() if outcomes.ran}:
+            baseline.problems[place] = settings_of(cells[0].case)
+            baseline.standards[place] = standard
+            baseline.fingerprints[place] = fingerprint_of_runs(cells)
+            baseline.cells.update(orderly)
+    return baseline
 
 
 def write_baseline(results: Results, file: str | os.PathLike[str]) -> Baseline:
@@ -85,46 +153,36 @@ def write_baseline(results: Results, file: str | os.PathLike[str]) -> Baseline:
         raise InputError(
             f"runs are missing from {source}; finish them with `optarena run --resume`"
         )
-    found = {cell.key: (outcomes_of(cell), cell.case) for cell in results.cells}
-    cells = {key: cell for key, (cell, _) in found.items() if cell.ran}
-    if not cells:
+    baseline = _baseline_of(results, file)
+    if not baseline.cells:
         kinds = ", ".join(MISHAPS)
         raise InputError(f"every run in {source} is one of {kinds}; a baseline would guard nothing")
-    problems = {key[1:]: settings_of(found[key][1]) for key in cells}
-    objectives = Objectives(results)
-    start_values = {
-        place: [
-            float(f"{v:.12g}") if np.isfinite(v) else None for v in objectives.start_values(place)
-        ]
-        for place in problems
-    }
-    baseline = Baseline(file, problems, start_values, cells)
     try:
-        if file.exists() and (old := file.read_bytes()) and _MARK.encode() not in old[:200]:
+        old = file.read_bytes() if file.exists() and not is_stream(file) else b""
+        if old and MARK.encode() not in old[:200]:
             raise InputError(f"{file} is not a baseline and would be lost; choose another name")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(_text(baseline).encode())
+        write_file(file, _text(baseline))
     except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from None
+        remedy = "make room, or choose another place"
+        raise InputError(f"cannot write {file}: {error.strerror}; {remedy}") from None
     return baseline
 
 
 def _parse(file: Path, data: dict[str, Any]) -> Baseline:
-    problems, start_values, cells = {}, {}, {}
+    baseline = Baseline(file, {}, {}, {}, {})
     for record in data["problems"]:
-        settings = record["settings"]
-        problems[place := place_of(settings)] = settings
-        is_judged(settings)
-        values = np.array(record["start_values"], float).reshape(min(PROBES, settings["runs"]))
-        start_values[place] = values.tolist()
+        place = place_of(record["settings"])
+        baseline.problems[place] = settings_of(record["settings"])
+        baseline.standards[place] = _read_standard(record)
+        baseline.fingerprints[place] = _read_fingerprint(record)
     for record in data["cells"]:
         optimizer, problem, dimension = record["cell"]
-        cells[optimizer, problem, dimension] = _read_cell(
-            record, problems[problem, dimension]["runs"]
-        )
-    if not cells:
+        runs = baseline.problems[problem, dimension]["runs"]
+        standard = baseline.standards[problem, dimension]
+        baseline.cells[optimizer, problem, dimension] = _read_cell(record, runs, standard)
+    if not baseline.cells:
         raise ValueError("it has no cells")
-    return Baseline(file, problems, start_values, cells)
+    return baseline
 
 
 def read_baseline(file: str | os.PathLike[str]) -> Baseline:
@@ -136,12 +194,12 @@ def read_baseline(file: str | os.PathLike[str]) -> Baseline:
         raise InputError(f"{file}: {error.strerror}; {_REMAKE}") from None
     except ValueError as error:
         raise InputError(f"{file} is not a sound baseline: {error}; {_REMAKE}") from None
-    if not isinstance(data, dict) or _MARK not in data:
+    if not isinstance(data, dict) or MARK not in data:
         raise InputError(f"{file} is not a baseline; {_REMAKE}")
-    if data[_MARK] != FORMAT_VERSION:
-        raise InputError(f"{file} has format {data[_MARK]!r}; upgrade optarena")
+    if data[MARK] not in range(1, FORMAT_VERSION + 1):
+        raise InputError(f"{file} has format {data[MARK]!r}; upgrade optarena")
     try:
-        return _parse(file, data)
+        return _parse(file, upgrade_baseline(data))
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{file} is not a sound baseline: {fault}; {_REMAKE}") from None

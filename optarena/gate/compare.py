@@ -1,25 +1,23 @@
-"""The paired tests, and the rule that turns a suite of them into verdicts."""
+"""The paired tests of one cell."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeAlias
+from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import stdtrit
 
 from optarena.errors import InputError
-from optarena.gate.outcomes import Key, Outcomes
+from optarena.gate.outcomes import SAME_GAP, Key, Outcomes
+from optarena.gate.standard import Standard
 from optarena.protocols import Floats, Mask
-from optarena.results.cell import PRECISION
-from optarena.stats import holm, sign_test, wilcoxon
+from optarena.stats import sign_test, wilcoxon
 
 Measure: TypeAlias = Literal["success", "evaluations", "value"]
 
-SUCCESS_SHARE = 2 / 3
-"""The share of the level that the tests of success get. They have the least to go on."""
-_VALUE_RESOLUTION = 1e-6
-"""Single precision, and so another CPU, can move a value by a tenth of this share of its size."""
+_HUGE = 1e300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +49,7 @@ class Criteria:
         return tolerance if measure == "success" else math.log1p(tolerance)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     """How one measure of one cell moved."""
 
@@ -68,37 +66,50 @@ class Change:
     """What is held against the tolerance: positive when worse."""
     p_worse: float
     p_better: float
-    worst_run: int
+    steps: Floats
+    """How much worse each run got, copies aside, on the scale of `harm`; NaN if not compared."""
+
+    @cached_property
+    def moved(self) -> bool:
+        """Whether any run changed."""
+        return bool((np.abs(self.steps) > 0).any())
+
+    @property
+    def worst_run(self) -> int:
+        """The run that got worse by the most."""
+        return int(np.nanargmax(self.steps))
 
 
-def _success(key: Key, old: Outcomes, new: Outcomes) -> Change:
-    runs, lost = len(old), old.won & ~new.won
-    losses, gains = int(lost.sum()), int((new.won & ~old.won).sum())
+def _success(key: Key, won: Mask) -> Change:
+    """Compare successes, shaped (2, runs)."""
+    steps = won[0].astype(float) - won[1]
+    runs, losses, gains = len(steps), int((steps > 0).sum()), int((steps < 0).sum())
     # Bonett and Price (2012): Wald's interval with one more pair of each discordant kind.
     centre = (gains - losses) / (runs + 2)
     half = 1.96 * math.sqrt(((gains + losses + 2) / (runs + 2) - centre**2) / (runs + 2))
     return Change(
         key,
         "success",
-        before=old.successes / runs,
-        after=new.successes / runs,
+        before=float(won[0].mean()),
+        after=float(won[1].mean()),
         effect=(gains - losses) / runs,
         interval=(max(centre - half, -1.0), min(centre + half, 1.0)),
         harm=(losses - gains) / runs,
         p_worse=float(sign_test(losses, gains, "less")),
         p_better=float(sign_test(losses, gains, "greater")),
-        worst_run=int(lost.argmax()),
+        steps=steps,
     )
 
 
 def _cost(key: Key, measure: Measure, shown: Floats, costs: Floats, has: Mask) -> Change:
     """Compare positive costs, shaped (2, runs), on the runs that have one before and after."""
     runs = np.flatnonzero(has.all(axis=0))
+    steps = np.full(has.shape[1], np.nan)
     old, new = np.log(costs[:, runs])
-    steps = new - old
-    effect, half = float(steps.mean()), math.inf
+    steps[runs] = paired = new - old
+    effect, half = float(paired.mean()), math.inf
     if len(runs) > 1:
-        half = stdtrit(len(runs) - 1, 0.975) * steps.std(ddof=1) / math.sqrt(len(runs))
+        half = stdtrit(len(runs) - 1, 0.975) * paired.std(ddof=1) / math.sqrt(len(runs))
     # An optimizer that adds late successes raises the mean of its successes, and one that rescues
     # its mildest failures raises the mean of the rest. Neither is worse. So the change must also
     # show between equal numbers of the quickest successes, or of the worst failures.
@@ -114,59 +125,55 @@ def _cost(key: Key, measure: Measure, shown: Floats, costs: Floats, has: Mask) -
         harm=sorted([0.0, effect, float(new_end - old_end)])[1],
         p_worse=wilcoxon(new, old, "greater"),
         p_better=wilcoxon(new, old, "less"),
-        worst_run=int(runs[steps.argmax()]),
+        steps=steps,
     )  # type: ignore[misc]
 
 
-def _gaps(values: Floats, problem: Mapping[str, Any]) -> Floats:
-    """Regrets, or else distances from the best value of either side, as positive finite numbers."""
-    finite = values[np.isfinite(values)]
-    best, least, rule = 0.0, PRECISION, problem["success"]
-    if not problem["known_value"] and len(finite):
-        best = finite.min()
-        least = max(least * min(1.0, np.abs(finite).max()), _VALUE_RESOLUTION * abs(best), 1e-300)
-    elif rule["measure"] == "regret":
-        least = min(least, max(rule["threshold"], 1e-16))
+def _positive_gaps(gaps: Floats, standard: Standard) -> Floats:
+    """Final gaps, shaped (2, runs), as positive finite numbers."""
+    if standard.reference is not None:
+        # The reference may be the old run's own value. Measuring from the new run's where that is
+        # lower treats the two alike.
+        gaps = gaps - np.fmin.reduce(gaps.clip(-_HUGE), axis=0, initial=0.0)
     # A run with no answer counts as ten times the worst one that has.
-    gaps: Floats = np.clip(values - best, least, 10 * np.max(finite - best, initial=least))
-    return gaps
+    worst = np.max(gaps[np.isfinite(gaps)], initial=standard.least_gap)
+    return gaps.clip(standard.least_gap, 10 * min(worst, _HUGE))
 
 
-def is_judged(problem: Mapping[str, Any]) -> bool:
-    """Whether a problem's settings define success."""
-    known = {"regret": problem["known_value"], "distance": problem["known_point"], "value": True}
-    return bool(known[problem["success"]["measure"]])
+def _evaluations(old: Outcomes, new: Outcomes) -> Floats:
+    """Evaluations to success, shaped (2, runs), with 0 for none.
+
+    Two runs that miss a goal and end at the same value, as in one local minimum, have instead the
+    evaluations that they took to get there.
+    """
+    counts = np.array([old.evaluations, new.evaluations], float)
+    if old.evaluations_to_end is None or new.evaluations_to_end is None:
+        return counts
+    low, high = np.sort(np.array([old.values, new.values]), axis=0)
+    same = high / (1 + SAME_GAP) <= low
+    return np.where(same, [old.evaluations_to_end, new.evaluations_to_end], counts)
 
 
-def changes(key: Key, problem: Mapping[str, Any], old: Outcomes, new: Outcomes) -> Iterator[Change]:
-    """The tests that apply to a cell."""
-    won = np.array([old.won, new.won])
-    if is_judged(problem):
-        yield (success := _success(key, old, new))
-        if won.all(axis=0).any():
-            counts = np.array([old.evaluations, new.evaluations], float)
-            yield _cost(key, "evaluations", counts, counts, won)
-        if success.p_better < 0.05:  # more successes outweigh how the other runs end
-            return
-    if old.values is not None and new.values is not None:
-        values = np.array([old.values, new.values])
-        yield _cost(key, "value", values, _gaps(values, problem), ~won)
-
-
-def decide(
-    tests: Sequence[Change], criteria: Criteria
-) -> Iterator[tuple[Change, Literal["worse", "better"], float]]:
-    """The changes that are significant and material, each with its corrected p-value."""
-    for family, share in (
-        ([test for test in tests if test.measure == "success"], SUCCESS_SHARE),
-        ([test for test in tests if test.measure != "success"], 1 - SUCCESS_SHARE),
-    ):
-        worse = holm([test.p_worse for test in family]) / share
-        better = holm([test.p_better for test in family]) / share
-        for test, p_worse, p_better in zip(family, worse.tolist(), better.tolist(), strict=True):
-            if abs(test.harm) <= criteria.tolerance(test.measure):
-                continue
-            if test.harm > 0 and p_worse <= criteria.level:
-                yield test, "worse", p_worse
-            elif test.harm < 0 and p_better <= criteria.level:
-                yield test, "better", p_better
+def changes(key: Key, standard: Standard, old: Outcomes, new: Outcomes) -> Iterator[Change]:
+    """The tests that apply to a cell. Pairs of runs that are copies of each other count once."""
+    samples = max(old.samples, new.samples)
+    counts = _evaluations(old, new)[:, :samples]
+    succeeds_more = False
+    if standard.has_success:
+        # The run that set a goal reaches it for that reason alone. Counting it as beaten by a new
+        # run that ends clearly lower gives the two the same chance.
+        won = np.array([old.won & np.logical_not(new.surpassed), new.won])[:, :samples]
+        yield (success := _success(key, won))
+        succeeds_more = success.p_better < 0.05
+    if (counts > 0).all(axis=0).any():
+        yield _cost(key, "evaluations", counts, counts, counts > 0)
+    # More successes outweigh how the other runs end.
+    if old.values is not None and new.values is not None and not succeeds_more:
+        gaps = np.array([old.values, new.values])[:, :samples]
+        if (has := ~np.isnan(gaps)).all(axis=0).any():
+            shown = (
+                gaps
+                if standard.reference is None
+                else gaps * np.resize(standard.tolerance, samples)
+            )
+            yield _cost(key, "value", shown, _positive_gaps(gaps, standard), has)

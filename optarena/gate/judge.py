@@ -1,88 +1,29 @@
 """Holds results to a baseline and to the suite's floors."""
 
-import math
 import shlex
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
-import numpy as np
 from scipy.special import bdtr
 
 from optarena.errors import InputError
-from optarena.gate import objective
 from optarena.gate.baseline import Baseline
-from optarena.gate.compare import Change, Criteria, changes, decide
-from optarena.gate.outcomes import Key, Outcomes, outcomes_of
-from optarena.gate.power import sensitivity
-from optarena.gate.protocol import Place, differences, place_of, refuse, settings_of
+from optarena.gate.compare import Change, Criteria, changes
+from optarena.gate.decision import decide
+from optarena.gate.outcomes import Key, Outcomes, cell_name, outcomes_of, period_of
+from optarena.gate.power import sensitivity, why_it_cannot_fail
 from optarena.gate.verdict import Finding, Verdict
-from optarena.plan import Plan
+from optarena.gate.vetting import CANNOT_FAIL, floors_of, require_checks, vet_results
+from optarena.gate.wording import describe, describe_pooled, p_text
 from optarena.results import CellResults, Results
 from optarena.results.summary import wilson
 
-_NO_CHECKS = "the gate has nothing to check; give a baseline, or add `floors` to the suite"
+_MOST_NAMED = 10
 
 
-def _refuse_other_settings(baseline: Baseline, cases: Mapping[Place, Mapping[str, Any]]) -> None:
-    faults = (
-        (place, fault)
-        for place, settings in baseline.problems.items()
-        if place in cases
-        for fault in differences(settings, settings_of(cases[place]))
-    )
-    refuse(baseline.file, faults)
-
-
-def vet_plan(plan: Plan, baseline: Baseline | None) -> None:
-    """Before a plan runs, refuse a baseline made under other rules, or a gate with no checks."""
-    if baseline is None:
-        if not plan.floors:
-            raise InputError(_NO_CHECKS)
-        return
-    cases = {(cell.case.label, cell.case.dimension): cell.case for cell in plan.cells}
-    _refuse_other_settings(baseline, {place: case.describe() for place, case in cases.items()})
-    faults = (
-        (place, objective.change(values, objective.probe(cases[place], values), cases[place]))
-        for place, values in baseline.start_values.items()
-        if place in cases
-    )
-    refuse(baseline.file, (fault for fault in faults if fault[1]))
-
-
-def _require_same_results(results: Results, baseline: Baseline) -> list[str]:
-    """Refuse results that were made under other rules. Returns notes on what cannot be told."""
-    cases = {place_of(cell.case): cell.case for cell in results.cells}
-    _refuse_other_settings(baseline, cases)
-    objectives, faults, unknown = objective.Objectives(results), [], []
-    for place in (place for place in baseline.problems if place in cases):
-        old, new = baseline.start_values[place], objectives.start_values(place)
-        if np.isnan(new + np.array(old, float)).all():
-            unknown.append(f"{place[0]} {place[1]}-D")
-        elif objective.change(old, new, None):
-            faults.append((place, objective.change(old, new, objectives.case(place))))
-    refuse(baseline.file, (fault for fault in faults if fault[1]))
-    if not unknown:
-        return []
-    return [f"No start values show that these objectives are unchanged: {', '.join(unknown)}."]
-
-
-def _p_text(p: float) -> str:
-    return f"p = {p:.2g}" if p > 1e-99 else "p < 1e-99"
-
-
-def _describe(change: Change, problem: Mapping[str, Any], p: float) -> str:
-    sizes = change.effect, *change.interval
-    if change.measure == "success":
-        effect, low, high = (f"{100 * size:+.1f}" for size in sizes)
-        moved = f"success {change.before:.1%} -> {change.after:.1%}, {effect} points"
-    else:
-        effect, low, high = (f"{math.exp(size) if size < 700 else math.inf:.3g}" for size in sizes)
-        what, form = "evaluations to success", ",.0f"
-        if change.measure == "value":
-            what, form = ("regret", ".3g") if problem["known_value"] else ("value", ".9g")
-        of = " the gap to the best value" * (what == "value")
-        moved = f"median {what} {change.before:{form}} -> {change.after:{form}}, {effect} times{of}"
-    return f"{moved} (95% interval {low} to {high}), {_p_text(p)}"
+def _names(keys: Collection[Key]) -> str:
+    names = ", ".join(map(cell_name, list(keys)[:_MOST_NAMED]))
+    return f"{names} and {len(keys) - _MOST_NAMED:,} more" if len(keys) > _MOST_NAMED else names
 
 
 class _Judge:
@@ -120,23 +61,34 @@ class _Judge:
                 text = f"runs with status {status} {before:,} -> {count:,} of {len(new):,}: {cause}"
                 yield self.failure(cell.key, status, text, run)
 
-    def regressions(self, baseline: Baseline, criteria: Criteria) -> Iterator[Finding]:
-        """What has changed in the baseline's cells."""
+    def regressions(
+        self, baseline: Baseline, outcomes: Mapping[Key, Outcomes], criteria: Criteria
+    ) -> Iterator[Finding]:
+        """What has changed in the baseline's cells. `outcomes` has those that are not absent."""
         tests: list[Change] = []
         for key, old in baseline.cells.items():
             if absent := self.absence(key):
                 yield absent
                 continue
-            new = outcomes_of(self.cells[key])
-            yield from self.mishaps(self.cells[key], old, new)
-            if new.ran:
-                tests += changes(key, baseline.problems[key[1:]], old, new)
-        for change, direction, p in decide(tests, criteria):
-            text = _describe(change, baseline.problems[change.key[1:]], p)
-            if direction == "worse":
-                yield self.failure(change.key, change.measure, text, change.worst_run)
+            yield from self.mishaps(self.cells[key], old, outcomes[key])
+            if outcomes[key].ran:
+                tests += changes(key, baseline.standards[key[1:]], old, outcomes[key])
+        for change, direction, p in decide(tests, baseline.problems, criteria):
+            if isinstance(change, Change):
+                worst, text = change, describe(change, baseline.standards[change.key[1:]], p)
             else:
-                yield Finding("improved", change.key, change.measure, text)
+                worst, text = (
+                    max(change.cells, key=lambda cell: cell.harm),
+                    describe_pooled(change, p),
+                )
+            if direction == "worse":
+                finding = self.failure(worst.key, change.measure, text, worst.worst_run)
+            else:
+                finding = Finding("improved", worst.key, change.measure, text)
+            if isinstance(change, Change):
+                yield finding
+            else:
+                yield replace(finding, key=None, optimizer=change.optimizer)
 
     def floors(self, floors: Mapping[Key, float]) -> Iterator[Finding]:
         """A failure for each cell whose success rate is below its floor."""
@@ -144,44 +96,112 @@ class _Judge:
             if absent := self.absence(key):
                 yield absent
                 continue
-            won = self.cells[key]["success"] == 1
-            successes, runs = int(won.sum()), len(won)
-            if successes / runs < floor:
-                low, high = wilson(successes, runs)
-                text = (
-                    f"success {successes / runs:.1%} ({successes:,} of {runs:,}) is below the floor"
-                    f" of {100 * floor:g}% (95% interval {100 * low:.1f} to {100 * high:.1f}),"
-                    f" {_p_text(bdtr(successes, runs, floor))}"
-                )
-                yield self.failure(key, "floor", text, int(won.argmin()))
+            cell = self.cells[key]
+            won = cell["success"] == 1
+            if not cell.scoring.has_success or won.mean() >= floor:
+                continue
+            distinct = won[: period_of(cell.originals, cell.case)]
+            successes, runs = int(distinct.sum()), len(distinct)
+            low, high = wilson(successes, runs)
+            text = (
+                f"success {won.mean():.1%} ({won.sum():,} of {len(won):,}) is below the floor"
+                f" of {100 * floor:g}% (95% interval {100 * low:.1f} to {100 * high:.1f}),"
+                f" {p_text(bdtr(successes, runs, floor))}"
+            )
+            yield self.failure(key, "floor", text, int(won.argmin()))
 
-    def unguarded(self, baseline: Baseline) -> Iterator[Finding]:
-        """The cells that ran and that the baseline lacks."""
+    def unusable_floors(self, floors: Mapping[Key, float]) -> Iterator[str]:
+        """Why floors cannot be checked, for each problem whose successes do not stand."""
+        cells = (self.cells[key] for key in floors if floors[key] and not self.absence(key))
+        scorings = {cell.place: cell.scoring for cell in cells if not cell.scoring.has_success}
+        for (label, dimension), scoring in scorings.items():
+            if scoring.disproof:
+                stated, better = scoring.disproof
+                cause = f"runs reached {better:.9g}, below its stated optimum of {stated:.9g}"
+                remedy = "correct the optimum, or give `success: {value: V}`"
+            else:
+                error = scoring.score_error
+                cause = f"its scores have an error of {error:.2g}, too much to judge success"
+                remedy = "loosen the rule, raise `score_draws`, or give a `score` function"
+            yield f"the floor on {label} {dimension}-D cannot be checked: {cause}; {remedy}"
+
+    def unguarded(self, known: Collection[Key]) -> Iterator[Finding]:
+        """The cells that ran and are not among those known."""
         for key, cell in self.cells.items():
-            if key not in baseline.cells and not cell.skipped:
+            if key not in known and not cell.skipped:
                 failed = int(cell.failed.sum())
                 trouble = f"; {failed:,} of its runs ended in error or timeout" * bool(failed)
                 yield Finding("unguarded", key, "new", f"not in the baseline{trouble}")
 
 
+def _lone_losses(baseline: Baseline, outcomes: Mapping[Key, Outcomes]) -> Iterator[str]:
+    """A note on the cells that lost their only distinct run, which no test of one cell can fail."""
+    lost = [
+        key
+        for key, new in outcomes.items()
+        if baseline.cells[key].samples == new.samples == 1
+        and baseline.cells[key].successes > new.successes
+        and baseline.standards[key[1:]].has_success
+    ]
+    if lost:
+        yield (
+            f"These cells have one distinct run, which no longer succeeds: {_names(lost)}."
+            " Rounding can do that, so each fails alone only if it has a floor."
+        )
+
+
+def _with_copies_of_both(baseline: Baseline, outcomes: Mapping[Key, Outcomes]) -> Baseline:
+    """The baseline, in which runs count as copies only if the new ones are copies too."""
+    cells = dict(baseline.cells)
+    for key, new in outcomes.items():
+        if new.samples > cells[key].samples:
+            cells[key] = replace(cells[key], period=new.period)
+    return replace(baseline, cells=cells)
+
+
 def judge(
-    results: Results, baseline: Baseline | None, criteria: Criteria, vetted: bool = False
+    results: Results, baseline: Baseline | None, criteria: Criteria, left_out: Collection[Key] = ()
 ) -> Verdict:
-    """The verdict on some results. `vetted`: their plan has passed `vet_plan`."""
-    bench, floors = _Judge(results), dict[Key, float]()
-    for floor in bench.suite["floors"]:
-        key = floor["optimizer"], floor["problem"], floor["dimension"]
-        floors[key] = max(floor["success"], floors.get(key, 0.0))
-    if not baseline and not floors:
-        raise InputError(_NO_CHECKS)
-    findings, notes = list(bench.floors(floors)), []
+    """The verdict on some results, apart from the cells that a filter has `left_out`.
+
+    Raises `InputError` in place of passing if no result could have failed.
+    """
+    bench = _Judge(results)
+    floors = floors_of(bench.suite, left_out)
+    baseline = baseline and baseline.without(left_out)
+    require_checks(floors, baseline, left_out)
+    findings, obstacles = list(bench.floors(floors)), list(bench.unusable_floors(floors))
+    notes, losses = list[str](), list[str]()
     if baseline:
-        notes = [] if vetted else _require_same_results(results, baseline)
-        findings += [*bench.regressions(baseline, criteria), *bench.unguarded(baseline)]
-        if reach := sensitivity(baseline.judged, criteria):
+        notes += vet_results(results, baseline)
+        outcomes = {
+            key: outcomes_of(bench.cells[key], baseline.standards[key[1:]])
+            for key in baseline.cells
+            if not bench.absence(key)
+        }
+        findings += bench.regressions(baseline, outcomes, criteria)
+        findings += bench.unguarded({*baseline.cells, *left_out})
+        losses += _lone_losses(baseline, outcomes)
+        baseline = _with_copies_of_both(baseline, outcomes)
+        if reach := sensitivity(baseline, criteria):
             notes.append(str(reach))
-    if results.partial:
+    if left_out:
+        notes.append(f"The filters leave {len(left_out):,} of the suite's cells unchecked.")
+    elif results.partial:
         remedy = "finish them with `optarena run --resume`"
         findings.append(Finding("failed", None, "missing", f"runs are missing; {remedy}"))
+
     guarded = list(dict.fromkeys([*(baseline.cells if baseline else ()), *floors]))
-    return Verdict(results.name, guarded, list(dict.fromkeys(findings)), notes)
+    verdict = Verdict(
+        results.name, guarded, list(dict.fromkeys(findings)), [*obstacles, *losses, *notes]
+    )
+    if verdict.passed:
+        if (
+            baseline
+            and not any(floors.values())
+            and (cause := why_it_cannot_fail(baseline, criteria))
+        ):
+            obstacles.append(f"{CANNOT_FAIL}: {cause}")
+        if obstacles:
+            raise InputError("\n".join([*obstacles, *losses]))
+    return verdict

@@ -1,21 +1,40 @@
-"""Tells whether an objective is still the same function, by its values at the first start points.
+"""Tells whether an objective is still the same function, by its values.
 
 Values see what source code would not (a data file, a library, a plugin's release), and are blind
-to what does not matter (comments, paths, an optimizer in the same file).
+to what does not matter (comments, paths, an optimizer in the same file). Those of users' code come
+from its probe and its runs. Only a plugin's problem is ever called from here.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from optarena.errors import InputError
-from optarena.gate.protocol import Place, place_of, settings_of
-from optarena.plan import Case
+from optarena.plan import Case, Rule
+from optarena.probe import Probe
 from optarena.protocols import Floats, Ints
-from optarena.results import CellResults, Results
+from optarena.registry import registry
+from optarena.results import CellResults
+from optarena.targets import Recipe, Target
 
-PROBES = 8
+STARTS = 8
+_STORED_ROUNDING = 1e-11
+"""A baseline keeps twelve digits of a start value."""
+_ROUNDING_STEPS = 64
+_ACROSS_MACHINES = 1e-9
+"""Another processor or library may move a value by this share of the values' spread."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprint:
+    """What is known of an objective's values."""
+
+    start_values: Floats
+    """At the start points of the first runs; NaN where unknown."""
+    probe: Probe | None = None
+    noisy: bool = False
 
 
 def _evaluate(case: Case, runs: Ints, points: Floats | None = None) -> Floats:
@@ -29,9 +48,9 @@ def _evaluate(case: Case, runs: Ints, points: Floats | None = None) -> Floats:
         return np.full(len(runs), np.nan)
 
 
-def probe(case: Case, known: Sequence[float | None]) -> Floats:
+def _call_at_starts(case: Case, known: Floats) -> Floats:
     """Call the objective at the start points with a known value; at others it may hang or crash."""
-    values = np.array(known, float)
+    values = known.copy()
     if len(runs := np.flatnonzero(np.isfinite(values))):
         values[runs] = _evaluate(case, runs)
     return values
@@ -40,69 +59,104 @@ def probe(case: Case, known: Sequence[float | None]) -> Floats:
 def mismatches(old: Floats, new: Floats) -> Ints:
     """Where two sets of values differ by more than rounding would. NaN stands for unknown."""
     known = np.flatnonzero(np.isfinite(old) & np.isfinite(new))
-    old, new = old[known], new[known]
-    with np.errstate(over="ignore"):
-        single = (new.astype(np.float32) == new).all()
-    typical = np.median(np.abs(old)) if len(old) else 0.0
-    return known[np.abs(new - old) > (1e-4 if single else 1e-9) * (np.abs(old) + typical)]
+    if not len(known):
+        return known
+    middle = np.nanmedian(old)
+    spread = np.nanmedian(np.abs(old - middle))
+    precision = Probe([[value] for value in new[known].tolist()]).precision
+    rounding = max(_ROUNDING_STEPS * precision, _STORED_ROUNDING)
+    allowed = rounding * np.abs(old[known]) + max(rounding, _ACROSS_MACHINES) * spread
+    return np.compress(np.abs(new[known] - old[known]) > allowed, known)
 
 
-def change(old: Sequence[float | None], new: Floats, case: Case | None) -> str:
-    """What shows that the objective has changed, if anything. A random one shows nothing."""
-    before = np.array(old, float)
-    runs = mismatches(before, new)
-    if not len(runs) or (case and len(mismatches(probe(case, old), probe(case, old)))):
-        return ""
-    values = f"{new[runs[0]]:.10g}, and was {before[runs[0]]:.10g}"
-    return f"the objective has changed: its value at the start of run {runs[0]} is {values}"
+def _plugin_case(description: Mapping[str, Any]) -> Case | None:
+    """A problem as its plugin now defines it; None if it is made of users' code, or is gone."""
+    if description["probe"] or not description["plugin"]:
+        return None
+    try:
+        spec = registry().problems.find(description["name"]).spec
+    except InputError:
+        return None
+    names = {field.name for field in fields(Case)} & description.keys()
+    settings = {name: description[name] for name in names}
+    for name in ("lower", "upper", "start_lower", "start_upper", "x0"):
+        if settings[name] is not None:
+            settings[name] = np.array(settings[name], float)
+    settings["success"] = Rule(**settings["success"])
+    return Case(recipe=Recipe(Target(spec.target), description["options"]), **settings)
 
 
-class Objectives:
-    """The objectives behind some results. The suite is read again only if they leave a gap."""
+def _start_values_from_code(case: Case, cells: Sequence[CellResults], count: int) -> Floats:
+    """The values at the first start points, for a problem on which no run began at its own.
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
-        self._cells: dict[Place, list[CellResults]] = {}
-        for cell in results.cells:
-            self._cells.setdefault(place_of(cell.case), []).append(cell)
-
-    @cached_property
-    def _cases(self) -> dict[Place, Case]:
-        from optarena.suite import plan_suite
-
-        suite = self._results.manifest["suite"]
-        try:
-            plan = plan_suite(suite["file"] or suite["source"] or {})
-        except InputError:
-            return {}
-        return {(cell.case.label, cell.case.dimension): cell.case for cell in plan.cells}
-
-    def case(self, place: Place) -> Case | None:
-        """The problem as the suite now defines it, if that has the settings of the results."""
-        case, recorded = self._cases.get(place), self._cells[place][0].case
-        return case if case and settings_of(case.describe()) == settings_of(recorded) else None
-
-    def start_values(self, place: Place) -> Floats:
-        """The values at the first start points, as the runs met them; NaN where unknown."""
-        cells = self._cells[place]
-        values = np.full(min(PROBES, cells[0].case["runs"]), np.nan)
-        for cell in cells:
-            runs, recorded = cell["run"][:PROBES], cell["start_value"][:PROBES]
-            usable = (runs < PROBES) & np.isfinite(recorded)
-            values[runs[usable]] = recorded[usable]
-            if np.isfinite(values).all():
-                break
-        risky = any(cell.failed.any() for cell in cells)
-        if np.isfinite(values).any() or risky or not (case := self.case(place)):
-            return values
-        # No optimizer began at its start point. The code may have been edited since the runs, so
-        # it stands in for them only if it gives their answers the values that they had.
-        cell = max(cells, key=lambda cell: np.isfinite(cell["best_value"]).sum())
-        rows = np.flatnonzero(np.isfinite(cell["best_value"]))[:PROBES]
-        if not len(rows):
-            return values
-        probed = _evaluate(case, np.arange(len(values)))
+    The code may have changed since the runs, so it stands in for them only if it gives their
+    answers the values that they had.
+    """
+    cell = max(cells, key=lambda cell: np.isfinite(cell["best_value"]).sum())
+    rows = np.flatnonzero(np.isfinite(cell["best_value"]))[:STARTS]
+    if len(rows):
+        values = _evaluate(case, np.arange(count))
         answers = _evaluate(case, cell["run"][rows], cell["best_x"][rows])
-        slack = 1e-12 * np.abs(probed[np.isfinite(probed)]).min(initial=1.0)
-        same = np.isclose(answers, cell["best_value"][rows], rtol=1e-6, atol=slack).all()
-        return probed if same else values
+        slack = 1e-12 * np.abs(values[np.isfinite(values)]).min(initial=1.0)
+        if np.isclose(answers, cell["best_value"][rows], rtol=1e-6, atol=slack).all():
+            return values
+    return np.full(count, np.nan)
+
+
+def _fingerprint(description: Mapping[str, Any], start_values: Floats) -> Fingerprint:
+    """Add the probe, whose first point is the start of run 0, to what is known of the starts."""
+    probe = Probe(**description["probe"]) if description["probe"] else None
+    noisy = bool(description["noisy"])
+    if noisy:
+        start_values = np.full(len(start_values), np.nan)
+    elif probe and probe.values and np.isnan(start_values[0]) and not description["scored"]:
+        start_values[0] = next(iter(probe.values[0]), None)
+    return Fingerprint(start_values, probe, noisy)
+
+
+def fingerprint_of_runs(cells: Sequence[CellResults]) -> Fingerprint:
+    """The fingerprint of one problem, as its cells met it."""
+    description = cells[0].case
+    values = np.full(min(STARTS, description["runs"]), np.nan)
+    for cell in cells:
+        runs, recorded = cell["run"][:STARTS], cell["start_value"][:STARTS]
+        usable = (runs < STARTS) & np.isfinite(recorded)
+        values[runs[usable]] = recorded[usable]
+        if np.isfinite(values).all():
+            break
+    safe_to_call = not any(cell.failed.any() for cell in cells)
+    if np.isnan(values).all() and safe_to_call and (case := _plugin_case(description)):
+        values = _start_values_from_code(case, cells, len(values))
+    return _fingerprint(description, values)
+
+
+def fingerprint_of_case(case: Case, old: Fingerprint) -> Fingerprint:
+    """The fingerprint of a problem that has been probed but has not run, to compare with `old`."""
+    values = np.full(len(old.start_values), np.nan)
+    if not case.recipe.is_users:
+        values = _call_at_starts(case, old.start_values)
+    return _fingerprint(case.describe(), values)
+
+
+def comparable(old: Fingerprint, new: Fingerprint) -> bool:
+    """Whether two fingerprints have anything in common by which a change would show."""
+    return bool(old.probe and new.probe) or not np.isnan(old.start_values + new.start_values).all()
+
+
+def change(old: Fingerprint, new: Fingerprint, description: Mapping[str, Any]) -> str:
+    """What shows that the objective of a baseline has changed, if anything."""
+    if new.noisy and not old.noisy:
+        return "the objective has noise of its own, and the baseline was scored on single draws"
+    if old.noisy and not new.noisy:
+        return "the objective had noise of its own and now shows none (`noisy: true` declares it)"
+    if old.probe and new.probe and (sign := new.probe.change_from(old.probe)):
+        return f"the objective has changed: {sign}"
+    runs = mismatches(old.start_values, new.start_values)
+    if not len(runs):
+        return ""
+    if case := _plugin_case(description):
+        first, second = (_call_at_starts(case, old.start_values) for _ in range(2))
+        if len(mismatches(first, second)):  # it has noise that its plugin does not declare
+            return ""
+    values = f"{new.start_values[runs[0]]:.12g}, and was {old.start_values[runs[0]]:.12g}"
+    return f"the objective has changed: its value at the start of run {runs[0]} is {values}"

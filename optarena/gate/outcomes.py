@@ -1,18 +1,23 @@
 """What the gate keeps of a cell's runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from optarena.gate.standard import Standard
 from optarena.protocols import Floats, Ints, Mask
 from optarena.results import CellResults
+from optarena.results.scoring import stored_column
 
 Key: TypeAlias = tuple[str, str, int]
 """An optimizer's label, a problem's label and a dimension."""
 
 MISHAPS = ("error", "timeout", "skipped")
+SAME_GAP = 0.01
+"""Two final gaps are the same if they differ by less than this share."""
 
 
 def cell_name(key: Key) -> str:
@@ -22,17 +27,20 @@ def cell_name(key: Key) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """One cell's runs, in order."""
+    """One cell's runs, in order, as its problem's `Standard` judges them."""
 
     evaluations: Ints
     """To success; 0 for a run that did not succeed."""
     values: Floats | None = None
-    """The regret, or else the value, of runs that did not succeed; NaN for the others.
-
-    It is kept only where most runs do not succeed, since elsewhere the rate says more.
-    """
+    """The final gaps of the runs that `gaps_kept` picks, if any, with NaN for the others."""
     mishaps: dict[str, int] = field(default_factory=dict)
     """How many runs ended in each of `MISHAPS`, where any did."""
+    period: int | None = None
+    """Where the runs are copies: each is the same as the one this many before it."""
+    surpassed: Mask | bool = False
+    """The runs that ended clearly below the baseline's best value. A baseline has none."""
+    evaluations_to_end: Ints | None = None
+    """Where most runs miss a goal: what each took to reach its own final gap, or else 0."""
 
     def __len__(self) -> int:
         return len(self.evaluations)
@@ -48,22 +56,75 @@ class Outcomes:
         return int(self.won.sum())
 
     @property
+    def samples(self) -> int:
+        """How many runs there are, not counting copies."""
+        return self.period or len(self)
+
+    @property
     def ran(self) -> bool:
         """Whether any run came to an orderly end."""
         return sum(self.mishaps.values()) < len(self)
 
 
-def _rounded(values: Floats, digits: int) -> Floats:
-    return np.array([f"{value:.{digits}g}" for value in values.tolist()], float)
+def gaps_kept(won: Mask, standard: Standard) -> Mask:
+    """The runs whose final gaps are compared. Where most succeed, the rate says more."""
+    if not standard.has_success:
+        return np.ones_like(won)
+    return ~won if won.mean() < 0.5 else np.zeros_like(won)
 
 
-def outcomes_of(cell: CellResults) -> Outcomes:
-    """A cell's outcomes, rounded as a baseline holds them, so that equal runs compare as equal."""
-    won = cell["success"] == 1
-    evaluations = np.where(won, np.fmax(cell["evaluations_to_success"], 1), 0).astype(np.int64)
-    values = None
-    if won.mean() < 0.5:
-        # A value with no known optimum may carry a large constant, which takes up digits.
-        values = _rounded(np.where(won, np.nan, cell.scores), 4 if cell.case["known_value"] else 9)
-    counts = {status: int((cell.status == status).sum()) for status in MISHAPS}
-    return Outcomes(evaluations, values, {status: n for status, n in counts.items() if n})
+def period_of(rows: Ints | Floats, problem: Mapping[str, Any]) -> int | None:
+    """The period with which runs repeat, if all are alike, or all those of each instance are.
+
+    Runs that agree here and there are no copies: a random optimizer may often end in one way.
+    """
+    for period in (1, len(problem["instances"])):
+        if 0 < period < len(rows) and np.array_equal(rows[period:], rows[:-period], equal_nan=True):
+            return period
+    return None
+
+
+def _rounded(values: Floats) -> Floats:
+    return np.array([f"{value:.4g}" for value in values.tolist()], float)
+
+
+def _whole_numbers(counts: Floats) -> Ints:
+    return np.where(np.isinf(counts), 0, np.fmax(counts, 1)).astype(np.int64)
+
+
+def _evaluations_to_end(cell: CellResults, standard: Standard) -> Ints:
+    slack = np.maximum(SAME_GAP * (cell.values - standard.goal), standard.tolerance)
+    return _whole_numbers(cell.evaluations_to_reach(cell.values + slack))
+
+
+def outcomes_of(cell: CellResults, standard: Standard) -> Outcomes:
+    """A whole cell's outcomes, rounded as a baseline holds them, so that equal runs compare equal.
+
+    They rest on the stored rows and the standard alone, and not on what other optimizers found.
+    """
+    by_goal = standard.success == "goal"
+    if standard.reference is None:
+        gaps = np.where(np.isfinite(cell.values), stored_column(cell.table, "regret"), np.inf)
+    else:
+        gaps = standard.gaps(cell.values)
+    if by_goal:
+        counts = cell.evaluations_to_reach(standard.goal)
+    else:
+        won = (stored_column(cell.table, "success") == 1) & (standard.success == "rule")
+        counts = np.where(won, stored_column(cell.table, "evaluations_to_success"), np.inf)
+    evaluations = _whole_numbers(counts)
+    kept = gaps_kept(evaluations > 0, standard)
+    values = to_end = None
+    if kept.any():
+        values = _rounded(np.where(kept, gaps, np.nan))
+        if by_goal and not standard.noisy:
+            to_end = np.where(kept, _evaluations_to_end(cell, standard), 0)
+    mishaps = {status: int((cell.status == status).sum()) for status in MISHAPS}
+    return Outcomes(
+        evaluations,
+        values,
+        mishaps={status: count for status, count in mishaps.items() if count},
+        period=period_of(cell.originals, cell.case),
+        surpassed=by_goal & (gaps < -1),
+        evaluations_to_end=to_end,
+    )

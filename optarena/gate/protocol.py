@@ -8,11 +8,15 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
 from optarena.errors import InputError
+from optarena.records import OBSERVED
 
 Place: TypeAlias = tuple[str, int]
 """A problem's label and dimension."""
+Problems: TypeAlias = Mapping[Place, Mapping[str, Any]]
+"""The settings of each problem."""
 
-_NO_RULES = ("plugin", "shiftable")
+_NOT_KEPT = ("plugin", "shiftable", "probe")
+_NO_RULES = (*OBSERVED, "noisy")
 _VECTORS = ("lower", "upper", "start_lower", "start_upper", "x0")
 _MOST_DIFFERENCES = 8
 
@@ -33,10 +37,10 @@ def _portable(value: Any) -> Any:
 
 
 def settings_of(described: Mapping[str, Any]) -> dict[str, Any]:
-    """The part of `Case.describe()` that a baseline holds the results to."""
-    settings = {key: _portable(value) for key, value in described.items() if key not in _NO_RULES}
+    """The part of `Case.describe()` that a baseline keeps, in a form that no machine alters."""
+    settings = {key: _portable(value) for key, value in described.items() if key not in _NOT_KEPT}
     for key in _VECTORS:
-        if settings[key] and len(set(settings[key])) == 1:
+        if isinstance(settings[key], list) and len(set(settings[key])) == 1:
             settings[key] = settings[key][0]
     # These two are used as they are written: the label as a key, the name as a seed.
     return settings | {"label": described["label"], "name": described["name"]}
@@ -52,16 +56,26 @@ def _shown(value: Any) -> str:
     return text if len(text) < 80 else f"{text[:76]}..."
 
 
-def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    """Each of the baseline's settings that has changed. A later release may add others."""
-    for key, was in old.items():
-        now = new.get(key)
+def settings_that_differ(
+    old: Mapping[str, Any], new: Mapping[str, Any]
+) -> Iterator[tuple[str, Any, Any]]:
+    """The name and the two values of each setting in which two descriptions of a problem differ.
+
+    Observations are no settings, and neither is a field that only a later release describes.
+    """
+    old, new = settings_of(old), settings_of(new)
+    for key in (key for key in old if key not in _NO_RULES):
+        was, now = old[key], new.get(key)
         parts = [(key, was, now)]
         if isinstance(was, dict) and isinstance(now, dict):
             parts = [(f"{key}.{inner}", was.get(inner), now.get(inner)) for inner in was | now]
-        for name, before, after in parts:
-            if before != after:
-                yield f"{name} is {_shown(after)}, and was {_shown(before)}"
+        yield from ((name, before, after) for name, before, after in parts if before != after)
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    """Each of the baseline's settings that has changed, in words."""
+    for name, before, after in settings_that_differ(old, new):
+        yield f"{name} is {_shown(after)}, and was {_shown(before)}"
 
 
 def refuse(file: Path, faults: Iterable[tuple[Place, str]]) -> None:

@@ -17,7 +17,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing to say of a cell, or with no `key` of the whole suite."""
+    """One thing to say of a cell; or, with no `key`, of an optimizer or of the whole suite."""
 
     kind: Kind
     key: Key | None
@@ -26,10 +26,14 @@ class Finding:
     text: str
     replay: str = ""
     """The command that repeats one run that got worse."""
+    optimizer: str = ""
+    """The optimizer whose cells were pooled, if the finding is about them all."""
 
     @property
     def subject(self) -> str:
-        """The cell, in words."""
+        """The cell or cells, in words."""
+        if self.optimizer:
+            return f"{self.optimizer}, pooled"
         return cell_name(self.key) if self.key else "the suite"
 
 
@@ -72,6 +76,10 @@ class Verdict:
         counts = {kind: len({f.key for f in self.of_kind(kind) if f.key}) for kind in _KINDS}
         parts = [f"{len(self.guarded):,} cell{'s' * (len(self.guarded) != 1)} checked"]
         parts += [f"{count:,} {kind}" for kind, count in counts.items() if count]
+        if pooled := len({f.optimizer for f in self.of_kind("failed") if f.optimizer}):
+            parts.append(
+                f"{pooled:,} optimizer{'s' if pooled > 1 else ''} worse over several cells"
+            )
         return f"Gate {'passed' if self.passed else 'FAILED'}: {', '.join(parts)}"
 
     def _sections(self) -> Iterator[tuple[str, list[Finding], list[str]]]:
@@ -101,21 +109,24 @@ class Verdict:
         return "\n\n".join([*blocks, *map(_escaped, self.notes)]) + "\n"
 
     def junit(self) -> str:
-        """A test case for each cell. An unguarded cell is a skipped test."""
-        cases: dict[Key | None, list[Finding]] = {key: [] for key in self.guarded}
+        """A test case for each cell and each pooled finding. An unguarded cell is skipped."""
+        cases: dict[tuple[str, str], list[Finding]] = {
+            (key[0], cell_name(key)): [] for key in self.guarded
+        }
+        guarded = set(cases)
         for finding in self.findings:
-            cases.setdefault(finding.key, []).append(finding)
-        root, guarded = ElementTree.Element("testsuites"), set(self.guarded)
+            optimizer = finding.key[0] if finding.key else finding.optimizer
+            cases.setdefault((optimizer, finding.subject), []).append(finding)
+        root = ElementTree.Element("testsuites")
         suite = ElementTree.SubElement(root, "testsuite", name=self.suite, errors="0")
-        for key, findings in cases.items():
-            name = cell_name(key) if key else "the suite"
-            group = f"{self.suite}.{key[0]}" if key else self.suite
+        for (optimizer, name), findings in cases.items():
+            group = f"{self.suite}.{optimizer}" if optimizer else self.suite
             case = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
             text = "\n".join(f"{f.text}\n{f.replay}".strip() for f in findings)
             if failed := [f for f in findings if f.kind == "failed"]:
                 details = {"message": failed[0].text, "type": failed[0].check}
                 ElementTree.SubElement(case, "failure", details).text = text
-            elif key not in guarded:
+            elif (optimizer, name) not in guarded and findings[0].key:
                 ElementTree.SubElement(case, "skipped", message=text)
             elif text:
                 ElementTree.SubElement(case, "system-out").text = text

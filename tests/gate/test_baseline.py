@@ -1,5 +1,6 @@
 """The baseline file, and the refusal of one that was made under other rules."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -98,13 +99,45 @@ def test_an_objective_may_not_change_but_its_file_may(project, evaluates_x0):
     both_ways(project, 2, **OWN)
 
 
-def test_code_edited_after_the_runs_does_not_speak_for_them(project):
+def test_checking_a_folder_runs_none_of_the_users_code(project):
     source = MINE.replace("    run.evaluate(run.x0)\n", "")
     Path("mine.py").write_text(source)
     Path("scale.txt").write_text("1")
+    folder = project.results(**OWN)
+    Path("mine.py").write_text("open('imported', 'w').close()\n" + source)
+    project("baseline", folder, "--out", "base.json")
+    assert "No start values" not in project("check", folder, "--baseline", "base.json").output
+    assert not Path("imported").exists()
+
+
+@pytest.mark.parametrize("change", ["x @ x + 1e-4", "x @ x + 1e-4 * (x[0] < 0)"])
+def test_an_offset_hides_no_change_to_an_objective(project, change):
+    source = MINE.replace("float(x @ x)", "float(x @ x) + 1e6")
+    Path("mine.py").write_text(source)
+    Path("scale.txt").write_text("1")
     project.baseline(**OWN)
-    Path("mine.py").write_text(source.replace("x @ x", "x @ x + 1"))
-    assert "No start values" in project("check", "results-1", "--baseline", "base.json").output
+    Path("mine.py").write_text(source.replace("x @ x", change))
+    assert "the objective has changed" in project.check(status=2, **OWN).output
+
+
+def test_a_plugins_problem_is_checked_even_if_no_run_begins_at_its_start(project):
+    Path("mine.py").write_text("def aside(run):\n    run.evaluate(run.x0 / 2)\n")
+    settings = {"optimizers": ["mine.py:aside"], "problems": ["beale"], "runs": 10}
+    project.baseline(**settings)
+    both_ways(project, 0, **settings)
+    data = json.loads(Path("base.json").read_text())
+    data["problems"][0]["start_values"][3] *= 1.001
+    Path("base.json").write_text(json.dumps(data))
+    for output in both_ways(project, 2, **settings):
+        assert "its value at the start of run 3" in output
+
+
+def test_a_noisy_objective_may_keep_rules_that_noise_turns_off(project):
+    Path("mine.py").write_text(MINE.replace("x @ x", "x @ x + 1e-3 * np.random.rand()"))
+    Path("scale.txt").write_text("1")
+    settings = OWN | {"stop_at_success": True, "success": {"value": 1.0}}
+    project.baseline(**settings)
+    both_ways(project, 0, **settings)
 
 
 def test_another_checkout_and_a_random_objective_are_accepted(project, monkeypatch):
@@ -127,7 +160,7 @@ def test_a_file_saved_on_windows_reads_the_same(project):
     ("old", "new", "words"),
     [
         ('"cells"', '<<<<<<< HEAD\n"cells"', "line"),
-        ('"optarena_baseline": 1', '"optarena_baseline": 2', "upgrade"),
+        ('"optarena_baseline": 2', '"optarena_baseline": 3', "upgrade"),
         ('"successes": ', '"successes": 1', "do not add up"),
         ('"evaluations": "', '"evaluations": "x', "not a sound baseline"),
         ('"settings"', '"sittings"', "lacks 'settings'"),

@@ -57,7 +57,7 @@ def test_values_are_compared_where_success_is_undefined(project):
     project.baseline({"rate": 0, "miss": 10}, problems=problems)
     project.check({"rate": 0, "miss": 10, "stream": 1}, problems=problems)
     output = project.check({"rate": 0, "miss": 20}, problems=problems, status=1).output
-    assert "median value -999.9" in output
+    assert "median gap to the best value" in output
 
 
 def test_adam_with_a_tenth_of_its_step_is_caught_and_can_be_replayed(project):
@@ -205,8 +205,9 @@ def test_the_pytest_helper(project):
 def test_a_run_without_a_gate_does_not_import_it():
     code = """
 import sys, types
-from optarena.cli.gate import start_gate
-assert start_gate(types.SimpleNamespace(floors=()), baseline=None, level=None)(None)
+from optarena.cli.gate import gate_asked_for, start_gate
+gate = gate_asked_for({"baseline": None, "level": None})
+assert start_gate(gate, types.SimpleNamespace(floors=(), cells=()), {}) is None
 assert not {"optarena.gate", "numpy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -5,29 +5,16 @@ import pytest
 
 from optarena import InputError
 from optarena.gate import Criteria
-from optarena.gate.compare import changes, decide
+from optarena.gate.compare import changes
+from optarena.gate.decision import decide
 from optarena.gate.outcomes import Outcomes
 from optarena.gate.power import runs_needed, sensitivity
+from optarena.gate.standard import Standard
 
-KNOWN = {
-    "known_value": True,
-    "known_point": True,
-    "success": {"measure": "regret", "threshold": 1e-6},
-}
-UNKNOWN = KNOWN | {"known_value": False}
+from .simulation import KNOWN, baseline, draw, key, problems, verdicts
+
+UNKNOWN = Standard("none", np.zeros(30), np.ones(30))
 MIXED_RATES = np.tile([0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1], 6)
-
-
-def draw(rng, runs, rate, pace=1):
-    won = rng.random(runs) < rate
-    evaluations = np.where(won, np.ceil(pace * rng.lognormal(5, 1, runs)), 0).astype(int)
-    values = np.where(won, np.nan, rng.lognormal(0, 2, runs))
-    return Outcomes(evaluations, values if won.mean() < 0.5 else None)
-
-
-def verdicts(pairs, problem=KNOWN, **criteria):
-    tests = [test for i, pair in enumerate(pairs) for test in changes(i, problem, *pair)]
-    return {(test.key, test.measure, way) for test, way, _ in decide(tests, Criteria(**criteria))}
 
 
 def slow(*values):
@@ -59,11 +46,12 @@ def test_false_alarms_in_48_cells(runs, rates, trials):
 def test_damage_to_one_cell_of_48_is_caught(damage, measure, trials):
     rng, caught = np.random.default_rng(2), 0
     same = draw(rng, 1000, 0.9)
-    others = list(changes(1, KNOWN, same, same)) * 47
+    others = [test for i in range(1, 48) for test in changes(key(i), KNOWN, same, same)]
+    places = problems(48)
     for _ in range(trials):
-        tests = [*changes(0, KNOWN, draw(rng, 1000, 0.9), draw(rng, 1000, **damage)), *others]
+        tests = [*changes(key(0), KNOWN, draw(rng, 1000, 0.9), draw(rng, 1000, **damage)), *others]
         caught += (measure, "worse") in {
-            (t.measure, way) for t, way, _ in decide(tests, Criteria())
+            (t.measure, way) for t, way, _ in decide(tests, places, Criteria())
         }
     print(f"caught: {caught} of {trials}")
     assert caught >= 0.99 * trials
@@ -71,7 +59,7 @@ def test_damage_to_one_cell_of_48_is_caught(damage, measure, trials):
 
 @pytest.mark.parametrize(("rate", "drop"), [(0.9, 0.05), (0.5, 0.2), (1.0, 0.1)])
 def test_the_stated_number_of_runs_gives_the_stated_power(rate, drop):
-    rng, needed = np.random.default_rng(3), int(runs_needed(rate, drop, 10, Criteria()))
+    rng, needed = np.random.default_rng(3), int(runs_needed(rate, drop, 0.001 * 2 / 3, 0.02))
 
     def power(runs):
         pairs = ((draw(rng, runs, rate), draw(rng, runs, rate - drop)) for _ in range(400))
@@ -81,7 +69,7 @@ def test_the_stated_number_of_runs_gives_the_stated_power(rate, drop):
 
 
 def test_a_suite_too_small_to_fail_says_so():
-    assert "too few" in str(sensitivity([Outcomes(np.ones(5, int))], Criteria()))
+    assert "too few" in str(sensitivity(baseline([Outcomes(np.ones(5, int))]), Criteria()))
 
 
 def test_a_significant_drop_within_the_tolerance_passes():
@@ -101,22 +89,23 @@ def test_adding_late_successes_is_no_slowdown():
 
 
 @pytest.mark.parametrize(
-    ("problem", "before", "after", "worse"),
+    ("standard", "before", "after", "worse"),
     [
         (KNOWN, 1.0, 2.0, True),
         (KNOWN, 1.0, 1.1, False),
         (KNOWN, 1.0, np.inf, True),
         (KNOWN, np.inf, np.inf, False),
-        (UNKNOWN, -1000.5, -1000.4, True),
-        (UNKNOWN, 1e-12, 1e-11, True),
-        (UNKNOWN, -3.0, float(np.nextafter(np.float32(-3), np.float32(0))), False),
+        (UNKNOWN, 0.0, 100.0, True),
+        (UNKNOWN, 100.0, 110.0, False),
+        (UNKNOWN, 0.0, 0.9, False),
+        (UNKNOWN, 0.0, -100.0, False),
         (UNKNOWN, 0.0, 0.0, False),
         (UNKNOWN, 0.0, np.inf, True),
     ],
 )
-def test_final_values(problem, before, after, worse):
+def test_final_values(standard, before, after, worse):
     pair = [Outcomes(np.zeros(30, int), np.full(30, value)) for value in (before, after)]
-    assert verdicts([pair], problem) == ({(0, "value", "worse")} if worse else set())
+    assert ((0, "value", "worse") in verdicts([pair], standard)) == worse
 
 
 def test_the_interval_for_success_covers_the_true_change():
