@@ -3,6 +3,10 @@
 import difflib
 from collections.abc import Iterable
 
+from optarena.spelling import likely_meanings
+
+_LONGEST_LIST = 40
+
 
 class InputError(ValueError):
     """A suite, file or argument is unusable. The message gives the place, value and remedy."""
@@ -29,10 +33,13 @@ class RunEnded(BaseException):
 
 
 def suggestion(word: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """The remedy for an unknown name: the closest choice, `otherwise`, or the list of choices."""
-    spelling = {choice.casefold(): choice for choice in choices}
-    if close := difflib.get_close_matches(word.casefold(), spelling, n=1):
-        return f"did you mean {spelling[close[0]]!r}?"
+    """The remedy for an unknown name: what it likely means, else `otherwise`, else the choices."""
+    names = list(dict.fromkeys(choices))
+    if likely := likely_meanings(word, names):
+        return f"did you mean {' or '.join(map(repr, likely))}?"
     if otherwise:
         return otherwise
-    return f"use one of: {', '.join(spelling.values())}" if spelling else "remove it"
+    if len(names) > _LONGEST_LIST:
+        examples = difflib.get_close_matches(word, names, n=8, cutoff=0)
+        return f"use one of the {len(names)} names, such as: {', '.join(examples)}"
+    return f"use one of: {', '.join(names)}" if names else "remove it"

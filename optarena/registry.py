@@ -2,7 +2,6 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Collection
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -61,14 +60,6 @@ def matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
 
 
-def closest(name: str, names: Collection[str], otherwise: str) -> str:
-    """The remedy for an unknown name. Most often it lacks its family, as `CMA` does."""
-    members = [known for known in names if known.casefold().partition(".")[2] == name.casefold()]
-    if members:
-        return f"did you mean {' or '.join(map(repr, members))}?"
-    return suggestion(name, names, otherwise)
-
-
 @dataclass
 class Catalog(Generic[S]):
     """Every offer of one kind, by name."""
@@ -89,7 +80,20 @@ class Catalog(Generic[S]):
         if all(rival.plugin is rivals[0].plugin for rival in rivals):
             return f"offered more than once by the plugin {rivals[0].plugin}; rename one"
         plugins = " and ".join(str(rival.plugin) for rival in rivals)
-        return f"claimed by the plugins {plugins}; uninstall one of them"
+        if len({rival.plugin.distribution for rival in rivals}) == 1:
+            return f"claimed by the plugins {plugins}; rename it in one of them"
+        others = {rival.plugin.distribution for rival in rivals} - {"optarena"}
+        return f"claimed by the plugins {plugins}; uninstall {' or '.join(sorted(others))}"
+
+    def remedy(self, name: str) -> str:
+        """What to do about a name or glob that fits no offer."""
+        families = [f"{known.partition('.')[0]}.*" for known in self.claims if "." in known]
+        own = f"{name.partition('.')[0]}.*".casefold()
+        listing = f"optarena list-{self.kind}s"
+        if own in map(str.casefold, families):
+            listing += f' "{own}"'
+        choices = [*self.claims, *families] if is_pattern(name) else self.claims
+        return suggestion(name, choices, f"see `{listing}`")
 
     def find(self, name: str) -> Offer[S]:
         """The one offer with this name. Letter case matters only between names that it parts."""
@@ -98,7 +102,7 @@ class Catalog(Generic[S]):
             [name] if name in self.claims else [n for n in self.claims if n.casefold() == folded]
         )
         if not names:
-            remedy = closest(name, self.claims, f"see `optarena list-{self.kind}s`")
+            remedy = self.remedy(name)
             disabled = "".join(f"; the plugin {p} is disabled" for p in self.plugins if p.error)
             why = " (`optarena plugins` says why)" if disabled else ""
             raise InputError(f"{name!r} is not a known {self.kind}; {remedy}{disabled}{why}")

@@ -3,6 +3,7 @@
 A plugin's entry-point module imports only this much, so listing never loads a heavy library.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,19 +16,44 @@ import pluggy
 API_VERSION = 1
 """A plugin module states the version that it was written for as `OPTARENA_API`."""
 
+_OLDEST_MINOR_VERSION = 11
+
 hookimpl = pluggy.HookimplMarker("optarena")
 _hookspec = pluggy.HookspecMarker("optarena")
 
 
 @cache
-def _requirements() -> list[list[str]]:
-    return [line.split(";") for line in requires("optarena") or ()]
+def _requirements() -> list[str]:
+    return requires("optarena") or []
+
+
+def _packages_of(extra: str, minor_version: int) -> list[str]:
+    """What an extra installs on that version of Python 3."""
+    from packaging.markers import Marker  # not at the top, which `import optarena` pays for
+
+    setting = {"extra": extra, "python_version": f"3.{minor_version}"}
+    packages = []
+    for line in _requirements():
+        package, _, marker = line.partition(";")
+        if extra in marker and Marker(marker).evaluate(setting):
+            packages.append(package.strip())
+    return packages
 
 
 def install_command(extra: str) -> str:
-    """How to add one of optarena's extras, wherever optarena itself was installed from."""
-    wanted = [f'"{name}"' for name, *marker in _requirements() if f"'{extra}'" in "".join(marker)]
-    return f"pip install {' '.join(wanted)} (the extra optarena[{extra}])"
+    """How to add one of optarena's extras, wherever optarena itself was installed from.
+
+    The text ends with the command, so that the rest of its line can be copied to a shell.
+    """
+    minor = sys.version_info.minor
+    advice = f"add the extra optarena[{extra}]"
+    for older in range(minor, _OLDEST_MINOR_VERSION - 1, -1):
+        if packages := _packages_of(extra, older):
+            if older != minor:
+                advice = f"it does not install on Python 3.{minor}; use 3.{older}, and {advice}"
+            quoted = " ".join(f'"{package}"' for package in packages)
+            return f"{advice} with: pip install {quoted}"
+    return advice
 
 
 @cache

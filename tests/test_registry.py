@@ -2,11 +2,13 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 import optarena
+from optarena import specs
 from optarena.cli.main import main
 from optarena.registry import registry
 
@@ -181,3 +183,59 @@ def test_a_plugin_adds_commands_and_replaces_none(install):
     lost = cli("lost")
     assert lost.exit_code == 2
     assert "cannot import guest:missing" in lost.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("Init", "the built-in command 'init'"),
+        ("report extra", "the built-in command 'report'"),
+        ("train", "the group that holds 'train "),
+        ("Train AlphaGrad", "'train alphagrad', which differs only in case"),
+    ],
+)
+def test_a_hidden_command_is_reported(install, name, cause):
+    install("guest", COMMANDS.replace('"init"', repr(name)).replace('"missing"', '"hello"'))
+    fault = f"command {name!r} of the plugin guest (guest 2.5) is hidden by {cause}"
+    for command, status in [("plugins", 0), ("list-problems", 0), ("plugins --strict", 1)]:
+        result = cli(*command.split())
+        assert result.exit_code == status
+        assert fault in result.stderr
+    assert "--episodes" in cli("train", "alphagrad", "--help").stdout
+    assert "report extra" not in cli("--help").stdout
+
+
+def test_a_command_may_have_three_words(install):
+    install("guest", COMMANDS.replace('"init"', '"data get all"'))
+    assert cli("data", "get", "all").stdout == "hello\n"
+
+
+def test_an_extras_remedy_suits_the_version_of_python(monkeypatch):
+    requirements = [
+        "numpy>=2",
+        'solver[fast]>=1; extra == "solve"',
+        "old>=1.2; (python_version < '3.13') and extra == 'old'",
+    ]
+    monkeypatch.setattr(specs, "_requirements", lambda: requirements)
+    monkeypatch.setattr(specs, "sys", SimpleNamespace(version_info=SimpleNamespace(minor=14)))
+    assert specs.install_command("solve").endswith(': pip install "solver[fast]>=1"')
+    assert specs.install_command("old") == (
+        "it does not install on Python 3.14; use 3.12, and add the extra optarena[old] with:"
+        ' pip install "old>=1.2"'
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [
+        ("bbob.f25", 'see `optarena list-problems "bbob.*"`'),
+        ("bbob", 'see `optarena list-problems "bbob.*"`'),
+        ("cec2013.f1", "see `optarena list-problems`"),
+        ("cec2013.*", "see `optarena list-problems`"),
+        ("bobb.*", "did you mean 'bbob.*'?"),
+    ],
+)
+def test_the_remedy_for_an_unknown_problem(name, remedy):
+    with pytest.raises(optarena.InputError) as caught:
+        optarena.run({"optimizers": "adam", "problems": name}, jobs=0)
+    assert str(caught.value).endswith(remedy)

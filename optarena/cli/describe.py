@@ -10,10 +10,10 @@ import click
 from pydantic import PydanticUserError, TypeAdapter
 
 from optarena.cli.main import warn_of_faults
-from optarena.errors import InputError
+from optarena.errors import InputError, suggestion
 from optarena.options import REQUIRED, _parameters, options_of
 from optarena.plan import plain
-from optarena.registry import Offer, closest, is_pattern, registry
+from optarena.registry import Offer, is_pattern, registry
 from optarena.specs import ProblemSpec, Spec
 from optarena.targets import Target, is_lock_step, is_ready_made
 
@@ -128,13 +128,15 @@ def describe(name: str) -> None:
     if ":" in name:
         _show_users(name)
         return
+    if name.endswith(".py"):
+        raise InputError(f"{name} is a file; add the function or class, as in {name}:name")
     warn_of_faults()
     catalogs = registry().optimizers, registry().problems
     holders = [c for c in catalogs if name.casefold() in map(str.casefold, c.claims)]
     if not holders:
         names = [known for catalog in catalogs for known in catalog.claims]
-        lists = "see `optarena list-optimizers` and `list-problems`"
-        remedy = f"name one, or {lists}" if is_pattern(name) else closest(name, names, lists)
+        lists = "see `optarena list-optimizers` and `optarena list-problems`"
+        remedy = f"name one, or {lists}" if is_pattern(name) else suggestion(name, names, lists)
         raise InputError(f"{name!r} is not a known optimizer or problem; {remedy}")
     for catalog in holders:
         offer = catalog.find(name)

@@ -7,7 +7,7 @@ import click
 
 from optarena import __version__
 from optarena.errors import InputError, suggestion
-from optarena.registry import registry
+from optarena.registry import Offer, registry
 from optarena.specs import CommandSpec
 from optarena.targets import Target
 
@@ -28,26 +28,56 @@ _COMMANDS = {
 }
 
 
+def _words(spec: CommandSpec) -> str:
+    return " ".join(spec.name.casefold().split())
+
+
+def _why_hidden(offer: Offer[CommandSpec]) -> str:
+    """Why a plugin's command cannot be reached, or an empty string."""
+    words = _words(offer.spec)
+    if (first := words.split()[0]) in _COMMANDS:
+        return f"the built-in command {first!r}"
+    for other in registry().commands.offers():
+        if _words(other.spec).startswith(f"{words} "):
+            return f"the group that holds {other.spec.name!r}"
+        if _words(other.spec) == words and other.spec.name > offer.spec.name:
+            return f"{other.spec.name!r}, which differs only in case or spacing"
+    return ""
+
+
+def plugin_faults() -> list[str]:
+    """A line for each broken plugin, each contested name and each hidden command."""
+    hidden = [
+        f"command {offer.spec.name!r} of the plugin {offer.plugin} is hidden by {why}; rename it"
+        for offer in registry().commands.offers()
+        if (why := _why_hidden(offer))
+    ]
+    return registry().faults() + hidden
+
+
 def warn_of_faults() -> None:
-    """Name each broken plugin and contested name on standard error."""
-    for fault in registry().faults():
+    """Name each of the plugins' faults on standard error."""
+    for fault in plugin_faults():
         click.echo(f"warning: {fault}", err=True)
 
 
 def _added_commands() -> dict[str, CommandSpec]:
-    return {offer.spec.name.casefold(): offer.spec for offer in registry().commands.offers()}
+    offers = registry().commands.offers()
+    return {_words(offer.spec): offer.spec for offer in offers if not _why_hidden(offer)}
 
 
 class LazyGroup(click.Group):
     """Commands given as specs. A name of several words makes a group of its first word."""
 
+    prefix = ""
+    """The words that lead to this group, each followed by a space."""
+
     def specs(self) -> Mapping[str, CommandSpec]:
         """This group's commands, by the words that follow its own."""
-        start = f"{self.name} "
         return {
-            name.removeprefix(start): spec
+            name.removeprefix(self.prefix): spec
             for name, spec in _added_commands().items()
-            if name.startswith(start)
+            if name.startswith(self.prefix)
         }
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -68,7 +98,9 @@ class LazyGroup(click.Group):
         if name in (specs := self.specs()):
             return self.load(specs[name])
         if name in words:
-            return LazyGroup(name)
+            group = LazyGroup(name)
+            group.prefix = f"{self.prefix}{name} "
+            return group
         if ctx.resilient_parsing:
             return None
         raise click.UsageError(f"No such command {cmd_name!r}; {suggestion(name, words)}", ctx)
@@ -85,7 +117,7 @@ class _Main(LazyGroup):
             name: CommandSpec(name=name, target=f"optarena.cli.{target}", summary=summary)
             for name, (target, summary) in _COMMANDS.items()
         }
-        return own | _added_commands() | own  # first in the help, and never replaced
+        return own | _added_commands()
 
     def load(self, spec: CommandSpec) -> click.Command:
         return Target(spec.target).load() if spec.name in _COMMANDS else super().load(spec)

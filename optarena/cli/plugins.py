@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from optarena.cli.main import plugin_faults
 from optarena.errors import InputError
 from optarena.registry import Plugin, registry
 from optarena.scaffold import write_plugin
@@ -37,7 +38,7 @@ def plugins(ctx: click.Context, strict: bool) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-    faults = registry().faults() + (list(_import_faults()) if strict else [])
+    faults = plugin_faults() + (list(_import_faults()) if strict else [])
     for fault in faults:
         click.echo(f"{'error' if strict else 'warning'}: {fault}", err=True)
     ctx.exit(1 if strict and faults else 0)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from optarena.errors import suggestion
 from optarena.registry import Catalog, S, is_pattern
 from optarena.suite.source import Place, Source
 from optarena.suite.values import same_spelling
@@ -53,7 +52,7 @@ def look_up(source: Source, place: Place, name: Any, catalog: Catalog[S]) -> lis
     pattern = is_pattern(name) and name not in catalog.claims
     names = dict.fromkeys(offer.spec.name for offer in catalog.offers(name)) if pattern else [name]
     if not names:
-        remedy = suggestion(name, catalog.claims, f"see `optarena list-{catalog.kind}s`")
+        remedy = catalog.remedy(name)
         raise source.error(place, f"is {name!r}, which matches no {catalog.kind}; {remedy}")
     with source.blame(place):
         offers = [catalog.find(each) for each in names]

@@ -74,7 +74,7 @@ def _floors(source: Source, suite: SuiteModel, cells: list[Cell]) -> Iterator[Fl
             if not cell.case.judged:
                 undefined = f"covers {cell.case.label}, where success is undefined"
                 raise source.error(
-                    ("floors", index), f"{undefined}; give it `success: {{value: V}}`"
+                    ("floors", index), f"{undefined}; give that problem `success: {{value: V}}`"
                 )
             yield Floor(*cell.key, floor.success)
 
