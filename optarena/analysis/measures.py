@@ -79,8 +79,8 @@ def _warn_of_unusable(results: Results, index: int) -> None:
     ]
     if names:
         warnings.warn(
-            f"the target {TARGETS[index]:.3g} is finer than stop_at_success or the error of a "
-            f"noisy score allows on {', '.join(names)}; these are left out, so use a coarser target",
+            f"the target {TARGETS[index]:.3g} is finer than stop_at_success or a noisy score "
+            f"allows on {', '.join(names)}, so that is left out; use a coarser target",
             stacklevel=3,
         )
 

@@ -24,7 +24,7 @@ def _start_and_lowest(cells: Sequence[CellResults], rows: list[Ints]) -> tuple[F
         worst_first = np.fmax(worst_first, first)
         if cell.scoring.noise_dominates:
             held = cell.reference[at]
-        elif cell.scoring.noisy:
+        elif cell.scoring.can_lose:
             held = np.fmax(curve[:, -1], cell["best_value"][at])
         else:
             held = curve[:, -1]

@@ -1,8 +1,6 @@
 """Mean ranks across problems, and which of them differ (Demšar, 2006)."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,10 +27,6 @@ def _range_quantile(count: int, level: float) -> float:
     return float(np.interp(level, chances, widths))
 
 
-def _function(case: Mapping[str, Any]) -> str:
-    return str(case.get("function", case["name"]))
-
-
 def friedman(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     """One row: Friedman's test of the ranks, and Nemenyi's critical difference in mean rank.
 
@@ -46,7 +40,7 @@ def friedman(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     n, k = table.shape
     if n == 0 or k < 2:
         return pd.DataFrame(columns=columns)
-    functions = np.array([_function(results.problems[place][0].case) for place in table.index])
+    functions = np.array([results.problems[place][0].case["function"] for place in table.index])
     blocks = (table - (k + 1) / 2).groupby(functions)
     centred = blocks.sum().to_numpy(float)
     spread = np.square(centred).sum()

@@ -1,14 +1,16 @@
 """The comparison, as it is printed after a run."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import click
 from rich.cells import cell_len
 
-from optarena.results import Results
+from optarena.report import findings
+from optarena.results import Results, Scoring
+from optarena.results.summary import REACH_COLUMNS, SUCCESS_COLUMNS, mean_shares
 
 _MOST_ROWS = 120
 _MOST_CAUSES = 10
@@ -30,46 +32,53 @@ def _number(value: float, form: str) -> str:
     return "-" if math.isnan(value) else format(value, form)
 
 
-def _cell_row(row: Any, first: bool) -> list[str]:
+def _goal_texts(rate: float, low: float, high: float, evaluations: float) -> list[str]:
+    interval = "-" if math.isnan(rate) else f"{low * 100:.1f}-{high * 100:.1f}"
+    return [_number(rate, ".1%"), interval, _number(evaluations, ",.0f")]
+
+
+def _figures(row: Any, scoring: Scoring) -> dict[str, str]:
+    """A cell's figures under their headings, which depend on how its problem is scored."""
+    figures: dict[str, str] = {}
+    if scoring.basis == "reach":
+        texts = _goal_texts(*(getattr(row, column) for column in REACH_COLUMNS))
+        figures |= zip(["reach best", "95% interval", "evals to reach"], texts, strict=True)
+        if scoring.has_success:
+            figures = {"success": _number(row.success_rate, ".1%")} | figures
+    elif scoring.has_success:
+        texts = _goal_texts(*(getattr(row, column) for column in SUCCESS_COLUMNS))
+        figures |= zip(["success", "95% interval", "evals to hit"], texts, strict=True)
+    if scoring.optimum_known:
+        figures["regret"] = _number(row.median_regret, ".1e")
+    else:
+        figures["value"] = "-" if math.isnan(row.median_value) else scoring.text(row.median_value)
+    return figures | {"evals used": _number(row.mean_evaluations, ",.0f")}
+
+
+def _notes(row: Any) -> str:
+    if row.skipped == row.runs:
+        return "skipped"
     counts = {"error": row.errors, "timeout": row.timeouts, "diverged": row.diverged}
     counts["skipped"] = row.skipped
-    notes = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
-    interval = f"{row.success_low * 100:.1f}-{row.success_high * 100:.1f}"
-    return [
-        f"{row.problem} {row.dimension}-D" if first else "",
-        row.optimizer,
-        _number(row.success_rate, ".1%"),
-        "-" if math.isnan(row.success_rate) else interval,
-        _number(row.median_evaluations_to_success, ",.0f"),
-        f"f={row.median_value:.6g}"
-        if math.isnan(row.median_regret) and not math.isnan(row.median_value)
-        else _number(row.median_regret, ".1e"),
-        _number(row.mean_evaluations, ",.0f"),
-        "skipped" if row.skipped == row.runs else notes,
-    ]
+    return ", ".join(f"{count} {status}" for status, count in counts.items() if count)
 
 
 def _echo_cells(results: Results) -> None:
+    """A table for each way in which problems are scored."""
     summary = results.summary()
     if len(summary) > _MOST_ROWS:
         click.echo(f"The {len(summary):,} cells are in the report and in `Results.summary()`.\n")
         return
-    rows = [
-        _cell_row(row, position == 0)
-        for _, group in summary.groupby(["problem", "dimension"], sort=False)
-        for position, row in enumerate(group.sort_values("rank", kind="stable").itertuples())
-    ]
-    header = [
-        "problem",
-        "optimizer",
-        "success",
-        "95% interval",
-        "evals to hit",
-        "regret",
-        "evals used",
-        "",
-    ]
-    _echo_table(header, rows, left=2)
+    tables: dict[tuple[str, ...], list[list[str]]] = defaultdict(list)
+    for _, group in summary.groupby(["problem", "dimension"], sort=False):
+        scoring = results.cells[group.index[0]].scoring
+        for position, row in enumerate(group.sort_values("rank", kind="stable").itertuples()):
+            figures = _figures(row, scoring)
+            problem = "" if position else f"{row.problem} {row.dimension}-D"
+            texts = [problem, str(row.optimizer), *figures.values(), _notes(row)]
+            tables["problem", "optimizer", *figures, ""].append(texts)
+    for header, rows in tables.items():
+        _echo_table(header, rows, left=2)
 
 
 def _echo_ranking(results: Results) -> None:
@@ -80,11 +89,13 @@ def _echo_ranking(results: Results) -> None:
     count = int(ranking["problems"][0])
     click.echo(f"Ranking on the {count} problem{'s' * (count != 1)} that all of these ran")
     places = ranking["mean_rank"].rank(method="min")
+    shares = mean_shares(ranking)
+    columns = [places, ranking["optimizer"], ranking["mean_rank"], shares.to_numpy()]
     rows = [
-        [f"{place:.0f}", name, f"{rank:.2f}", _number(rate, ".1%")]
-        for place, (name, rank, rate, *_) in zip(places, ranking.to_numpy(), strict=True)
+        [f"{place:.0f}", name, f"{rank:.2f}", *(f"{share:.1%}" for share in row)]
+        for place, name, rank, row in zip(*columns, strict=True)
     ]
-    _echo_table(["#", "optimizer", "mean rank", "mean success"], rows, left=2)
+    _echo_table(["#", "optimizer", "mean rank", *shares.columns], rows, left=2)
     if results.unranked:
         click.echo(f"Ran too few of the problems to be ranked: {', '.join(results.unranked)}\n")
 
@@ -103,8 +114,14 @@ def _echo_causes(results: Results) -> None:
         click.echo("Tracebacks are in the report and in the `message` column.")
 
 
+def _echo_findings(results: Results) -> None:
+    for text in [*findings.doubts(results), *findings.basis(results)]:
+        click.echo(f"{text}\n")
+
+
 def echo_results(results: Results) -> None:
-    """Print each cell, the overall ranking, and why any runs failed or were skipped."""
+    """Print each cell, the overall ranking and what it rests on, and why any runs did not end."""
     _echo_cells(results)
     _echo_ranking(results)
+    _echo_findings(results)
     _echo_causes(results)

@@ -76,7 +76,7 @@ def _held_scores(cell: CellResults) -> tuple[Floats, Floats]:
     order = np.lexsort((-scores, counts))
     counts, scores = np.take_along_axis(counts, order, 1), np.take_along_axis(scores, order, 1)
     scores = np.maximum.accumulate(scores[:, ::-1], axis=1)[:, ::-1]
-    if cell.scoring.noisy and cell.scoring.optimum_known:
+    if cell.scoring.can_lose and cell.scoring.optimum_known:
         # A target can be lost between two records, which only the time of its hit shows.
         for target, hits in zip(TARGETS, cell.hits.T, strict=True):
             scores = np.where((counts < hits[:, None]) & (scores <= target), 1.001 * target, scores)

@@ -108,7 +108,7 @@ class Charts:
             opacity=_opacity(0.95, 1, 0.12),
         )
 
-    def _bands(self, x: Spec, y: Spec, *marks: Spec) -> Spec:
+    def _bands(self, x: Spec, y: Spec, *marks: Spec, clip: bool = False) -> Spec:
         """Medians with quartile bands. With many optimizers, only a highlighted one has a band."""
         columns, (x, y) = ["x", "y", "low", "high"], _boxed(x, y)
         transform: list[Spec] = [{"flatten": columns}]
@@ -120,7 +120,7 @@ class Charts:
         usual = min(0.15, 0.55 / len(self.keys)) if self.few else 0
         band = _layer(
             "series",
-            {"type": "area", "fill": _OWN_COLOUR, "aria": False},
+            {"type": "area", "fill": _OWN_COLOUR, "aria": False, "clip": clip},
             [*transform, {"filter": "datum.low !== null && datum.high !== null"}],
             x=x,
             y=y | {"field": "low"},
@@ -131,7 +131,7 @@ class Charts:
         layers = [
             band,
             *(_layer("marks", mark, x=x) for mark in marks),
-            self._line(transform, x, y),
+            self._line(transform, x, y, clip=clip),
         ]
         spec = self._spec((290, 200), layers, box=[1, 2, 1, 2])
         return spec | {"usermeta": {"x": x["title"], "y": y["title"], "logged": logged}}
@@ -146,16 +146,10 @@ class Charts:
         return self._bands(self._evaluations, _number("y", "regret", type="log", padding=5))
 
     @cached_property
-    def log_value(self) -> Spec:
-        """The same for positive values over a wide range, where no optimum is known."""
-        return self._bands(self._evaluations, _number("y", "value", type="log", padding=5))
-
-    @cached_property
-    def value(self) -> Spec:
-        """The value on a linear axis."""
-        return self._bands(
-            self._evaluations, _number("y", "value", {"format": ",~g"}, zero=False, padding=5)
-        )
+    def gap(self) -> Spec:
+        """The same for the gap to the best value found, where no optimum is known."""
+        y = _number("y", "gap to the best found", type="log", padding=5)
+        return self._bands(self._evaluations, y, clip=True)
 
     @cached_property
     def digits(self) -> Spec:

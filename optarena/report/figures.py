@@ -14,10 +14,12 @@ from optarena.report.charts import Charts, Spec
 from optarena.report.figure import Figure
 from optarena.report.landscape import scene
 from optarena.report.wording import counted, listed, place_name
-from optarena.results import Results
+from optarena.results import CellResults, Results, Scoring
 
 _SHORT_BUDGET = 50
 """Up to this many evaluations per dimension, curves are drawn as digits on a linear axis."""
+_MOST_DECADES = 24
+"""A gap's axis spans no more, so that a penalty does not flatten the curves below it."""
 _TAUS = (1e-3, 1e-7)
 
 
@@ -31,19 +33,25 @@ def _decimals(span: float) -> int:
     return min(300, 4 - math.floor(math.log10(span))) if 0 < span < math.inf else 6
 
 
-def _curves(rows: pd.DataFrame, case: Any, charts: Charts) -> tuple[Spec, Floats, int]:
-    """The chart for one problem, its low, median and high columns, and their decimals."""
-    if rows["digits"].notna().all():
-        digits = rows[["digits_low", "digits", "digits_high"]].to_numpy()
-        if case["budget"] <= _SHORT_BUDGET * case["dimension"]:
-            return charts.digits, digits, 2
-        return charts.regret, -digits[:, ::-1], 2
-    values = rows[["low", "median", "high"]].to_numpy()
-    finite = values[np.isfinite(values)]
-    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
-    if 0 < 100 * low < high:
-        return charts.log_value, np.log10(values), 3
-    return charts.value, values, _decimals(high - low)
+def _curves(rows: pd.DataFrame, scoring: Scoring, charts: Charts) -> tuple[Spec, Floats]:
+    """The chart for one problem, and its low, median and high columns."""
+    if not scoring.optimum_known:
+        gaps = rows[["gap_low", "gap", "gap_high"]].to_numpy()
+        return charts.gap, np.log10(np.maximum(gaps, scoring.resolution))
+    digits = rows[["digits_low", "digits", "digits_high"]].to_numpy()
+    if scoring.case["budget"] <= _SHORT_BUDGET * scoring.case["dimension"]:
+        return charts.digits, digits
+    return charts.regret, -digits[:, ::-1]
+
+
+def _best_found(cell: CellResults) -> str:
+    """What the gaps on a cell's problem are measured from."""
+    if not cell.case["same_instances"]:
+        return "Each instance has its own best value"
+    if np.isnan(cell.reference[0]):
+        return ""
+    name = "Best median score" if cell.scoring.noise_dominates else "Best value found"
+    return f"{name}: {cell.scoring.text(cell.reference[0])}"
 
 
 def _extent(values: Floats, logged: bool) -> list[float]:
@@ -61,18 +69,26 @@ def convergence(results: Results, charts: Charts) -> Iterator[Figure]:
     for place, cells in results.problems.items():
         case, counts = cells[0].case, cells[0].checkpoints.tolist()
         rows = frame.iloc[first : (first := first + len(cells) * len(counts))]
-        template, values, decimals = _curves(rows, case, charts)
+        scoring = cells[0].scoring
+        template, heights = _curves(rows, scoring, charts)
+        medians = np.split(rows["median"].to_numpy(), len(cells))
         series, absent = [], []
-        for cell, block in zip(cells, np.split(values, len(cells)), strict=True):
-            low, y, high = _numbers(block.T, decimals)
-            key = charts.keys[cell.key[0]]
-            series.append({"key": key, "x": counts, "y": y, "low": low, "high": high})
+        for cell, block, values in zip(cells, np.split(heights, len(cells)), medians, strict=True):
+            low, y, high = _numbers(block.T, 2)
+            line = {"key": charts.keys[cell.key[0]], "x": counts, "y": y, "low": low, "high": high}
+            if template is charts.gap:
+                line["value"] = [scoring.text(value) for value in values]
+            series.append(line)
             absent += [cell.key[0]] * (y[-1] is None)
         datasets = {"series": charts.stacked(series)}
         if template is charts.digits:
             datasets["marks"] = [{"x": x} for x in [10 * place[1]] if x <= case["budget"]]
-        note = f"No median for {listed(absent, 2)}: most runs failed" if absent else ""
-        box = [1, max(counts[-1], 2), *_extent(values, template["usermeta"]["logged"])]
+        notes = [f"No median for {listed(absent, 2)}: most runs failed"] if absent else []
+        if template is charts.gap:
+            notes.insert(0, _best_found(cells[0]))
+            heights = heights[heights <= math.log10(scoring.resolution) + _MOST_DECADES]
+        box = [1, max(counts[-1], 2), *_extent(heights, template["usermeta"]["logged"])]
+        note = ". ".join(filter(None, notes))
         yield Figure("convergence", place_name(place), template, datasets, {"box": box}, note)
 
 

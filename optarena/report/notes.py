@@ -11,20 +11,19 @@ from optarena import analysis
 from optarena.errors import InputError
 from optarena.registry import registry
 from optarena.report.wording import counted, listed, percent, place_name, places
-from optarena.results import Results
+from optarena.results import Results, Scoring
 
 Note: TypeAlias = tuple[str, str]
-Case: TypeAlias = Mapping[str, Any]
 
 _NOTABLE_SHARE = 0.05
 _MOST_REASONS = 8
 
 
-def _by_setting(results: Results, setting: Callable[[Case], str]) -> list[tuple[str, str]]:
+def _by_setting(results: Results, setting: Callable[[Scoring], str]) -> list[tuple[str, str]]:
     """Each wording that a setting gets, if any, with the problems that it holds on."""
     holds: dict[str, list[str]] = defaultdict(list)
     for place, cells in results.problems.items():
-        if text := setting(cells[0].case):
+        if text := setting(cells[0].scoring):
             holds[text].append(place_name(place))
     return [
         (text, "every problem" if len(names) == len(results.problems) > 1 else listed(names, 4))
@@ -32,11 +31,11 @@ def _by_setting(results: Results, setting: Callable[[Case], str]) -> list[tuple[
     ]
 
 
-def _rule(case: Case) -> str:
-    rule, number = case["success"], f"{case['success']['threshold']:g}".replace("e-0", "e-")
-    known = {"regret": case["known_value"], "distance": case["known_point"], "value": True}
-    if not known[rule["measure"]]:
+def _rule(scoring: Scoring) -> str:
+    if not scoring.has_success:
         return ""
+    rule = scoring.case["success"]
+    number = f"{rule['threshold']:.15g}".replace("e-0", "e-")
     subject = "any iterate" if rule["judge"] == "iterate" else "its answer"
     condition = {
         "regret": f"has a value within {number} of the optimum's",
@@ -44,6 +43,17 @@ def _rule(case: Case) -> str:
         "value": f"has a value of {number} or less",
     }
     return f"{subject} {condition[rule['measure']]}"
+
+
+def _noise(scoring: Scoring) -> str:
+    """How answers were scored, with a place for the problems, unless by the values seen."""
+    case = scoring.case
+    if case["scored"]:
+        return "On {}, answers are scored by the problem's score function."
+    if scoring.has_own_noise:
+        draws = counted(case["score_draws"], "fresh, uncharged call")
+        return f"Values are noisy on {{}}, and each answer is scored by the mean of {draws}."
+    return "Values are noisy on {}, and scores are not." if case["noise"] else ""
 
 
 def protocol(results: Results) -> str:
@@ -58,15 +68,15 @@ def protocol(results: Results) -> str:
         budget = f"{multiples.pop():,g}·D"
     rules = _by_setting(results, _rule)
     clauses = "; or if ".join(f"{rule}, on {where}" for rule, where in rules[:4])
-    if len(rules) == 1 and all(map(_rule, cases)):
+    if len(rules) == 1 and all(cells[0].judged for cells in results.problems.values()):
         clauses = rules[0][0]
     success = f" It succeeds if {clauses}{'; and so on' * (len(rules) > 4)}." if rules else ""
-    noisy = _by_setting(results, lambda case: "noise" * bool(case["noise"]))
-    noise = "".join(f" Values are noisy on {where}, and scores are not." for _, where in noisy)
+    noise = "".join(f" {text.format(where)}" for text, where in _by_setting(results, _noise))
     return f"Each run has {budget} evaluations.{success}{noise}"
 
 
-def _price(case: Case) -> str:
+def _price(scoring: Scoring) -> str:
+    case = scoring.case
     if not case["exact_gradient"]:
         return "D more evaluations, by finite differences,"
     if case["gradient_cost"] == case["dimension"]:
@@ -91,7 +101,7 @@ def _unused(use: pd.DataFrame) -> Iterator[Note]:
     shares = shares[shares["max"] >= _NOTABLE_SHARE].sort_values("mean", ascending=False)
     if len(shares):
         who = listed(f"{label} left {percent(share)}" for label, share in shares["mean"].items())
-        cause = "in runs that gave up without succeeding. The restart setting would spend it"
+        cause = "in runs that gave up short of their goal. The restart setting would spend it"
         yield "Unused budget", f"Of the whole budget, {who} {cause}."
 
 
@@ -119,8 +129,14 @@ def _settings(results: Results) -> Iterator[Note]:
 
 
 def _stopped(results: Results) -> Iterator[Note]:
-    for _, where in _by_setting(results, lambda case: "stop" * case["stop_at_success"]):
-        effect = "so its regret in curves, digits, AOCC, ECDFs and profiles could have gone lower"
+    def stops(scoring: Scoring) -> str:
+        return "stops" if scoring.case["stop_at_success"] else ""
+
+    for _, where in _by_setting(results, stops):
+        effect = (
+            "so its regret in curves, digits and AOCC could have gone lower. ECDFs leave out "
+            "finer targets, and profiles count such a run as solved"
+        )
         yield "Stopping", f"On {where}, a run ends when it succeeds, {effect}."
 
 
@@ -147,7 +163,8 @@ def _absences(results: Results) -> Iterator[Note]:
 
 
 def _fixed_optima(results: Results) -> Iterator[Note]:
-    def kind(case: Case) -> str:
+    def kind(scoring: Scoring) -> str:
+        case = scoring.case
         if case["shiftable"] and not case["shift"]:
             return "The optimum is at its textbook place"
         return "" if case["plugin"] else "The optimum stays where your own function has it"
@@ -164,11 +181,12 @@ def _evidence(results: Results, use: pd.DataFrame) -> Iterator[Note]:
         yield (
             "Repeated runs",
             f"On {where}, runs of {listed(copies['optimizer'])} repeat one another exactly, as "
-            "a deterministic optimizer's do from one start on one instance. The paired tests count "
-            "a repeated pair once; the intervals count every run, and so claim too much.",
+            "a deterministic optimizer's do from one start on one instance. The intervals and "
+            "the paired tests count such copies once.",
         )
 
-    def reused(case: Case) -> str:
+    def reused(scoring: Scoring) -> str:
+        case = scoring.case
         count = len(set(case["instances"]))
         return counted(count, "instance") if 0 < count < case["runs"] else ""
 

@@ -88,7 +88,9 @@ def render_page(report: "Report") -> str:
     tables = dict(report.tables)
     tables.pop("wins", None)
     ranking = tables.pop("ranking", None)
-    rare_success = not results.summary()["success_rate"].mean() >= 0.2
+    opened = {"success", "reach", "reach-evaluations", "value", "steps"}
+    if not results.summary()["success_rate"].mean() >= 0.2:
+        opened.add("digits")
     assets = {
         name: Path(__file__).with_name("assets").joinpath(f"page.{name}").read_text("utf-8")
         for name in ("css", "js")
@@ -105,7 +107,7 @@ def render_page(report: "Report") -> str:
         notes=notes(results),
         ranking=ranking,
         tables=tables.values(),
-        opened={"success", "value", "steps", *["digits"] * rare_success},
+        opened=opened,
         failures=list(failures.head(_MOST_CAUSES).itertuples()),
         more_failures=max(0, len(failures) - _MOST_CAUSES),
         recipes=[_recipe(part) for part in results.manifest.get("merged", [results.manifest])],

@@ -10,7 +10,8 @@ import pandas as pd
 from optarena import analysis
 from optarena.report.table import Entry, Table
 from optarena.report.wording import percent, place_name
-from optarena.results import CellResults, Results
+from optarena.results import CellResults, Results, Scoring
+from optarena.results.summary import mean_shares
 from optarena.store.table import KEY
 
 _DASH = "\N{EN DASH}"
@@ -21,16 +22,19 @@ def _number(value: float, form: str, unbounded: str = "failed") -> str:
     return format(value + 0.0, form) if math.isfinite(value) else unbounded
 
 
-def _success(row: Any) -> Entry:
-    interval = f"{100 * row.success_low:.1f}{_DASH}{100 * row.success_high:.1f}"
-    return Entry(percent(row.success_rate), interval, shade=row.success_rate)
+def _share(rate: float, low: float, high: float) -> Entry:
+    return Entry(percent(rate), f"{100 * low:.1f}{_DASH}{100 * high:.1f}", shade=rate)
 
 
-def _digits(row: Any) -> Entry:
+def _digits(row: Any, _: Scoring) -> Entry:
     low, median, high = (
         _number(round(value, 1), ".1f") for value in (row.digits_low, row.digits, row.digits_high)
     )
     return Entry(median, f"{low} to {high}" * (high != "failed"), shade=max(row.digits, 0) / 16)
+
+
+def _value(row: Any, scoring: Scoring) -> Entry:
+    return Entry(scoring.text(row.median_value) if math.isfinite(row.median_value) else "failed")
 
 
 def _values(results: Results) -> pd.DataFrame:
@@ -48,6 +52,7 @@ class _Measure:
     """How to show one measure. `sign` is 1 if more is better and -1 if less is.
 
     `finest` is the least regret that still moves it, if it is a measure of how low runs got.
+    `of_values` says that it is in the objective's units, where small differences are ties.
     """
 
     name: str
@@ -56,8 +61,9 @@ class _Measure:
     frame: Callable[[Results], pd.DataFrame]
     column: str
     sign: int
-    entry: Callable[[Any], Entry]
+    entry: Callable[[Any, Scoring], Entry]
     finest: float | None = None
+    of_values: bool = False
 
     def cut_short(self, cells: Sequence[CellResults]) -> bool:
         """Whether stopping at success leaves it to chance whose value is best on a problem."""
@@ -65,7 +71,21 @@ class _Measure:
         if self.finest is None or not case["stop_at_success"]:
             return False
         unharmed = rule["measure"] == "regret" and rule["threshold"] <= self.finest
-        return not unharmed and any((cell["success"] == 1).any() for cell in cells)
+        return not unharmed and any(cell.stopped.any() for cell in cells)
+
+    def entries(self, rows: dict[str, Any], cells: Sequence[CellResults]) -> dict[str, Entry]:
+        """The entries of one problem's rows, by optimizer. The best are marked, unless all are."""
+        scoring = cells[0].scoring
+        entries = {label: self.entry(row, scoring) for label, row in rows.items()}
+        if not self.sign or self.cut_short(cells):
+            return entries
+        merits = {label: self.sign * getattr(row, self.column) for label, row in rows.items()}
+        top = max(merits, key=merits.__getitem__)
+        least = merits[top] - (scoring.resolution if self.of_values else 0)
+        best = {k for k in rows if entries[k].text == entries[top].text or merits[k] >= least}
+        if len(best) == len(entries):
+            return entries
+        return {label: entry._replace(best=label in best) for label, entry in entries.items()}
 
 
 _MEASURES = [
@@ -76,7 +96,26 @@ _MEASURES = [
         analysis.success_rates,
         "success_rate",
         1,
-        _success,
+        lambda row, _: _share(row.success_rate, row.success_low, row.success_high),
+    ),
+    _Measure(
+        "reach",
+        "Runs that reach the best value found",
+        "Where no optimum is known, the share of runs that end within the tolerance of the best "
+        "value that any optimizer found, with its Wilson 95% interval.",
+        analysis.reach_rates,
+        "reach_rate",
+        1,
+        lambda row, _: _share(row.reach_rate, row.reach_low, row.reach_high),
+    ),
+    _Measure(
+        "reach-evaluations",
+        "Evaluations to reach it",
+        "The median over the runs that reach the best value found.",
+        lambda results: analysis.reach_rates(results).dropna(),
+        "median_evaluations_to_reach",
+        -1,
+        lambda row, _: Entry(f"{row.median_evaluations_to_reach:,.0f}"),
     ),
     _Measure(
         "value",
@@ -85,8 +124,9 @@ _MEASURES = [
         _values,
         "median_value",
         -1,
-        lambda row: Entry(_number(row.median_value, ".6g")),
+        _value,
         finest=0,
+        of_values=True,
     ),
     _Measure(
         "steps",
@@ -95,12 +135,12 @@ _MEASURES = [
         _steps,
         "steps",
         -1,
-        lambda row: Entry(f"{row.steps:,.1f}"),
+        lambda row, _: Entry(f"{row.steps:,.1f}"),
     ),
     _Measure(
         "digits",
         "Median digits",
-        "-log10 of the final regret, up to 16, with its quartiles.",
+        "-log10 of the final regret, with its quartiles, up to 16 or to a noisy score's error.",
         analysis.digits,
         "digits",
         1,
@@ -114,7 +154,7 @@ _MEASURES = [
         analysis.ert,
         "ert",
         -1,
-        lambda row: Entry(_number(row.ert, ",.0f", "∞"), f"{row.hits}/{row.runs}"),
+        lambda row, _: Entry(_number(row.ert, ",.0f", "∞"), f"{row.hits}/{row.runs}"),
     ),
     _Measure(
         "aocc",
@@ -123,7 +163,7 @@ _MEASURES = [
         analysis.aocc,
         "aocc",
         1,
-        lambda row: Entry(f"{row.aocc:.3f}", shade=row.aocc),
+        lambda row, _: Entry(f"{row.aocc:.3f}", shade=row.aocc),
         finest=1e-8,
     ),
     _Measure(
@@ -133,7 +173,7 @@ _MEASURES = [
         analysis.time_per_evaluation,
         "seconds_per_evaluation",
         0,
-        lambda row: Entry(f"{float(f'{row.seconds_per_evaluation * 1e6:.3g}'):,g} µs"),
+        lambda row, _: Entry(f"{float(f'{row.seconds_per_evaluation * 1e6:.3g}'):,g} µs"),
     ),
 ]
 
@@ -148,15 +188,11 @@ def by_problem(results: Results, order: Sequence[str]) -> Iterator[Table]:
         rows, bold = [], " The best in a row is bold."
         for place, cells in results.problems.items():
             here = {label: found[label, *place] for label in order if (label, *place) in found}
-            merits = {k: measure.sign * getattr(row, measure.column) for k, row in here.items()}
             if not here:
                 continue
-            entries = {label: measure.entry(row) for label, row in here.items()}
-            top = entries[max(merits, key=merits.__getitem__)].text
+            entries = measure.entries(here, cells)
             if measure.cut_short(cells):
                 bold = " The best in a row is bold, unless runs were stopped at success."
-            elif measure.sign and len({entry.text for entry in entries.values()}) > 1:
-                entries = {k: e._replace(best=e.text == top) for k, e in entries.items()}
             absent = {k: Entry("skipped" if (k, *place) in skipped else _DASH) for k in order}
             rows.append([Entry(place_name(place)), *(absent | entries).values()])
         caption = measure.caption + bold * bool(measure.sign)
@@ -169,21 +205,23 @@ def ranking(ranks: pd.DataFrame, wins: pd.DataFrame, order: Sequence[str]) -> It
         return
     leader = order[0]
     duels = wins[wins["rival"] == leader].set_index("optimizer")
-    header = ["optimizer", "mean rank", "mean success"]
+    shares = mean_shares(ranks)
+    header = ["optimizer", "mean rank", *shares.columns]
     header += [f"worse than {leader}", "no clear difference", f"better than {leader}"]
     rows = []
-    for label, mean, rate in ranks.iloc[: len(order), :3].to_numpy():
+    for position, (label, mean) in enumerate(ranks.iloc[: len(order), :2].to_numpy()):
         record = [""] * 3
         if label != leader:
             won, lost, problems = duels.loc[label, ["wins", "losses", "problems"]]
             record = [str(count) for count in (lost, problems - won - lost, won)]
-        texts = [label, f"{mean:.2f}", _DASH if math.isnan(rate) else percent(rate), *record]
+        texts = [label, f"{mean:.2f}", *map(percent, shares.iloc[position]), *record]
         rows.append([Entry(text) for text in texts])
     caption = (
-        "Each problem ranks the optimizers by success rate, then by their median run. The means "
-        "are over the problems that all ran, and the counts over those that both ran. Better is "
-        "to rank higher and to succeed significantly more often, or sooner, or to end lower, in "
-        "paired tests at the 5% level."
+        "Each problem ranks the optimizers by the share of runs that succeed, or with no known "
+        "optimum that reach the best value found, then by their median run. The means are over "
+        "the problems that all ran, and the counts over those that both ran. Better is to rank "
+        "higher and to get there significantly more often, or sooner, or to end lower, in paired "
+        "tests at the 5% level."
     )
     yield Table("ranking", "Ranking", caption, header, rows, ranks)
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from optarena.analysis.ranks import FEWEST_FUNCTIONS
-from optarena.report.wording import counted, listed, percent
+from optarena.report import findings
+from optarena.report.wording import counted, listed, percent, places
 from optarena.results import Results
 
 
@@ -54,7 +56,7 @@ def _of(count: int, problems: int) -> str:
     return f"{count} of {problems:,} problems" if problems > 1 else "the one problem"
 
 
-def _headline(ranks: pd.DataFrame, duels: pd.DataFrame) -> str:
+def _headline(results: Results, ranks: pd.DataFrame, duels: pd.DataFrame) -> str:
     """To lead is to be ahead of each rival: clear of it in rank, or with wins and no losses."""
     leader, mean, clear_of = ranks[["optimizer", "mean_rank", "clear_of"]].iloc[0]
     if len(level := ranks["optimizer"][ranks["mean_rank"] == mean]) > 1:
@@ -65,6 +67,10 @@ def _headline(ranks: pd.DataFrame, duels: pd.DataFrame) -> str:
             return f"{leader} ranks first, but {rival} beats it on {_of(lost, problems)}"
         if not won:
             return f"{leader} ranks first, but is not significantly better than {rival}"
+    if findings.problems_where(results, lambda scoring: scoring.cut_short):
+        return f"{leader} ranks first, but runs were stopped at a false optimum"
+    if findings.problems_where(results, lambda scoring: scoring.unmarked_noise):
+        return f"{leader} ranks first, but noise that was not allowed for may be why"
     return f"{leader} leads"
 
 
@@ -84,14 +90,33 @@ def _across_problems(ranks: pd.DataFrame) -> str:
 
 
 def _basis(results: Results) -> Iterator[str]:
-    rates = results.summary()["success_rate"]
-    if rates.isna().all():
-        yield "No optimum is known, so optimizers are ranked by the values that they reached."
-    elif not (rates > 0).any():
+    yield from findings.basis(results)
+    summary = results.summary()
+    rates = summary["success_rate"].dropna()
+    if len(rates) and not rates.any():
         yield "No run succeeded, so optimizers are ranked by how close they came."
 
 
+def _record(leader: "pd.Series[Any]") -> list[str]:
+    """The leader's mean shares of runs that met their goal, where they are defined."""
+    shares = {
+        "a mean success rate of {}": leader["success_rate"],
+        "{} of its runs at the best value found": leader["reach_rate"],
+    }
+    return [text.format(percent(share)) for text, share in shares.items() if not np.isnan(share)]
+
+
+def _copies(results: Results) -> Iterator[str]:
+    cells = (cell for cells in results.problems.values() for cell in cells)
+    if copies := [cell for cell in cells if cell.distinct_runs == 1 < len(cell)]:
+        yield (
+            f"On {places(cell.place for cell in copies)}, the runs of "
+            f"{listed(cell.key[0] for cell in copies)} are copies of one, and count as one sample."
+        )
+
+
 def _caveats(results: Results) -> Iterator[str]:
+    yield from _copies(results)
     if results.unranked:
         yield f"{listed(results.unranked)} ran too few of the problems to be ranked with the rest."
     if results.failures:
@@ -105,24 +130,30 @@ def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdic
         return Verdict("There are no runs to compare", [])
     if all(cell.void.all() for cell in cells):
         return Verdict("Every run failed", ["The causes are at the end of the report."])
+    doubts = findings.doubts(results)
     if ranks.empty:
         reason = "No problem was run by all the optimizers, so compare them problem by problem."
-        return Verdict("There is no overall ranking", [reason])
-    leader, mean, rate, problems = ranks.iloc[0, :4]
+        return Verdict("There is no overall ranking", [*doubts, reason])
+    leader, mean, _, problems = ranks.iloc[0, :4]
+    record = _record(ranks.iloc[0])
     if len(ranks) == 1:
-        used = f"{counted(sum(map(len, cells)), 'run')} on {counted(problems, 'problem')}"
-        outcome = "" if np.isnan(rate) else f", with a mean success rate of {percent(rate)}"
-        return Verdict(f"{leader} is the only optimizer that ran", [f"It made {used}{outcome}."])
+        samples = sum(cell.distinct_runs for cell in cells)
+        runs = counted(samples, "run" if samples == sum(map(len, cells)) else "distinct run")
+        outcome = f", with {listed(record)}" if record else ""
+        made = f"It made {runs} on {counted(problems, 'problem')}{outcome}."
+        headline = f"{leader} is the only optimizer that ran"
+        return Verdict(headline, [*doubts, made, *_copies(results)])
 
     duels = wins[wins["optimizer"] == leader].set_index("rival")
     duels = duels.loc[[label for label in ranks["optimizer"] if label in duels.index]]
     scope = counted(problems, "problem") + " that all ran" * (int(problems) < len(results.problems))
-    success = f" and a mean success rate of {percent(rate)}" if rate > 0 else ""
+    standing = listed([f"a mean rank of {mean:.2f}", *record])
     sentences = [
+        *doubts,
         *_basis(results),
-        f"Of {len(ranks)} optimizers on {scope}, {leader} has a mean rank of {mean:.2f}{success}.",
+        f"Of {len(ranks)} optimizers on {scope}, {leader} has {standing}.",
         *_head_to_head(duels, len(results.problems)),
         _across_problems(ranks),
         *_caveats(results),
     ]
-    return Verdict(_headline(ranks, duels), sentences)
+    return Verdict(_headline(results, ranks, duels), sentences)

@@ -15,7 +15,6 @@ from optarena.results.scoring import PRECISION, Scoring, stored_column
 
 __all__ = ["PRECISION", "CellResults"]
 
-_AOCC_BEST, _AOCC_WORST = TARGETS[-1], TARGETS[0]
 _BITS = 40
 """About twelve significant digits."""
 _NEED_OPTIMUM = ("optimum_value", "regret", "aocc")
@@ -63,23 +62,16 @@ class CellResults:
         scoring, amended = self.scoring, {}
         if scoring.disproof:
             amended |= dict.fromkeys(_NEED_OPTIMUM, pa.repeat(np.nan, len(self)))
-        elif scoring.optimum_known and scoring.score_error > _AOCC_BEST and not self.skipped:
-            amended["aocc"] = pa.array(self._aocc_above(scoring.score_error))
         if not scoring.has_success:
             amended |= {name: pa.nulls(len(self), self.table[name].type) for name in _NEED_SUCCESS}
+        elif self.table["success"].null_count:
+            # The harness leaves open a run whose own score is too rough. It has shown no success.
+            succeeded = stored_column(self.table, "success") == 1
+            amended["success"] = pa.array(succeeded, mask=self.status == "skipped")
         rows = self.table
         for name, values in amended.items():
             rows = rows.set_column(rows.schema.get_field_index(name), name, values)
         return rows
-
-    def _aocc_above(self, least_regret: float) -> Floats:
-        """Each run's AOCC from its curve, with no credit for a regret below the one given."""
-        regrets = self._held_curve - stored_column(self.table, "optimum_value")[:, None]
-        regrets = np.fmin(np.maximum(regrets, least_regret), _AOCC_WORST)
-        heights = np.log(_AOCC_WORST / regrets) / np.log(_AOCC_WORST / _AOCC_BEST)
-        widths = np.diff(self.checkpoints, append=self.case["budget"] + 1)
-        areas: Floats = heights @ widths / self.case["budget"]
-        return areas
 
     @cached_property
     def status(self) -> NDArray[Any]:
@@ -191,11 +183,6 @@ class CellResults:
         values = self["curve"]
         return np.where(np.isnan(values) | self.void[:, None], np.inf, values)
 
-    @property
-    def _held_curve(self) -> Floats:
-        """At each checkpoint, the worst value that the run had from then on."""
-        return np.maximum.accumulate(self.curve[:, ::-1], axis=1)[:, ::-1]
-
     def records(self) -> tuple[Floats, Floats]:
         """Every recorded (evaluations, value) of each run, as two arrays with a row for each run.
 
@@ -206,7 +193,7 @@ class CellResults:
         hit = (hit_counts > 0) & ~self.void[:, None] & ~np.isnan(hit_values)
         counts = [np.minimum(self.checkpoints, used), np.where(hit, hit_counts, 1)]
         values = [curve, np.where(hit, hit_values, curve[:, :1])]
-        if self.scoring.noisy:
+        if self.scoring.can_lose:
             # A run has lost whatever its answer is worse than.
             counts.append(used)
             values.append(np.where(self.status == "completed", self.values, curve[:, -1])[:, None])
@@ -234,7 +221,7 @@ class CellResults:
         """
         stored = self["hit_evaluations"]
         hits = np.where((stored == 0) | self.void[:, None], np.inf, stored)
-        if self.scoring.noisy:
+        if self.scoring.can_lose:
             # Results in format 1 hold the first hit, even of a target that the run later lost.
             counts, values = self.records()
             regrets = values - self.reference[:, None]

@@ -15,7 +15,13 @@ import pyarrow.compute as pc
 from optarena.errors import InputError, suggestion
 from optarena.results.cell import CellResults
 from optarena.results.scoring import Scoring
-from optarena.results.summary import REACH_COLUMNS, contenders, rank_optimizers, summarize
+from optarena.results.summary import (
+    REACH_COLUMNS,
+    SUCCESS_COLUMNS,
+    contenders,
+    rank_optimizers,
+    summarize,
+)
 from optarena.store.table import KEY, RUN_FIELDS
 
 
@@ -178,9 +184,9 @@ class Results:
         return f"<Results {self.name!r}: {size}{', partial' if self.partial else ''}>"
 
     def _repr_html_(self) -> str:
-        shares = ["success_rate", "success_low", "success_high", *REACH_COLUMNS[:3]]
+        shares = [*SUCCESS_COLUMNS[:3], *REACH_COLUMNS[:3]]
         formats: dict[Any, Any] = dict.fromkeys(shares, "{:.1%}".format)
-        shown = [*KEY, "rank", *shares[:3], "median_evaluations_to_success", *REACH_COLUMNS]
+        shown = [*KEY, "rank", *SUCCESS_COLUMNS, *REACH_COLUMNS]
         shown += ["median_regret", "median_value", "errors", "timeouts", "diverged", "skipped"]
         cells = self._summary[shown].dropna(axis="columns", how="all")
         cells = cells.loc[:, (cells != 0).any() | cells.columns.isin(formats)]

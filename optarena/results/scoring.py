@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from optarena.plan import TARGETS
+from optarena.plan import TARGETS, checkpoints
+from optarena.probe import Probe
 from optarena.protocols import Floats, Ints, Mask
 from optarena.results.tolerance import tolerances
 from optarena.store.table import matrix
@@ -19,6 +20,8 @@ PRECISION = 1e-8
 """COCO's last target. Regrets that differ by less tie when optimizers are compared."""
 _STANDARD_ERRORS = 6
 """A difference of fewer standard errors may be chance, in the luckiest of thousands of runs."""
+_ERRORS_IN_A_TARGET = 4
+"""A hit must clear its target by two standard errors, so chance may miss any target within four."""
 _FEWEST_BEST_ANSWERS = 5
 
 
@@ -69,11 +72,7 @@ class Scoring:
 
     def _groups(self, instances: Ints) -> Ints:
         """A number that runs share if they minimize the very same function."""
-        return (
-            np.zeros_like(instances)
-            if self.case.get("same_instances", not self.case["plugin"])
-            else instances
-        )
+        return np.zeros_like(instances) if self.case["same_instances"] else instances
 
     @cached_property
     def _group(self) -> Ints:
@@ -88,25 +87,34 @@ class Scoring:
     @cached_property
     def _rounding(self) -> float:
         """The relative rounding of the objective's values."""
-        probe = self.case.get("probe")
-        return float(probe["precision"] if probe else np.finfo(float).eps)
+        return Probe(**(self.case["probe"] or {})).precision
 
     # Noise.
 
+    @cached_property
+    def has_own_noise(self) -> bool:
+        """Whether the objective is random. Scoring the answers can show what the probe missed."""
+        return bool(self.case["noisy"] or self._column("score_error").any())
+
     @property
-    def noisy(self) -> bool:
-        """Whether optimizers saw noise of either kind, so that a run can lose what it reached."""
-        return bool(self.case.get("noisy") or self.case["noise"])
+    def can_lose(self) -> bool:
+        """Whether a run can lose what it reached, as the values it saw were not its scores."""
+        return bool(self.has_own_noise or self.case["noise"] or self.case["scored"])
 
     @cached_property
     def score_error(self) -> float:
         """The typical standard error of a score among the best tenth of the answers; 0 if exact."""
-        if not self.case.get("noisy"):
+        if not self.has_own_noise:
             return 0.0
         above_least = self._values - self._least.reindex(self._group).to_numpy()
         order = np.argsort(above_least)[: np.isfinite(self._values).sum()]
         best = order[: max(len(order) // 10, _FEWEST_BEST_ANSWERS)]
-        return float(np.mean(self._column("score_error")[best])) if len(best) else 0.0
+        if not len(best):
+            return 0.0
+        errors = self._column("score_error")[best]
+        # A score from a single draw has no error, so the scatter of such scores stands in.
+        known = np.isfinite(errors)
+        return float(errors[known].mean() if known.any() else np.std(above_least[order]))
 
     @cached_property
     def noise_dominates(self) -> bool:
@@ -131,7 +139,7 @@ class Scoring:
     @cached_property
     def unmarked_noise(self) -> bool:
         """Whether one start point had clearly different values, on a problem not marked noisy."""
-        if self.case.get("noisy"):
+        if self.has_own_noise or self.case["scored"]:
             return False
         same_start = self._column("run") if self.case["x0"] is None else self._group
         starts = pd.Series(self._column("start_value")).groupby(same_start)
@@ -162,7 +170,8 @@ class Scoring:
         completed = np.isfinite(self._values)[:, None]
         curves = np.where(completed, self._column("curve"), np.nan)
         least = self._least.reindex(self._group).to_numpy()
-        return tolerances(curves, least, self._group, self._rounding)
+        counts = checkpoints(self.case["budget"], self.case["dimension"])
+        return tolerances(curves, counts, least, self._group, self._rounding)
 
     @cached_property
     def _tolerances(self) -> "pd.Series[float]":
@@ -302,8 +311,8 @@ class Scoring:
     def usable_targets(self) -> Mask:
         """Which of the 51 regret targets can be counted as hit or missed.
 
-        Those finer than the scores' error cannot, nor those that a run was stopped short of.
+        Those near the scores' error cannot, nor those that a run was stopped short of.
         """
-        finest = max(self.score_error, self.stop_regret) * (1 - 1e-6)
+        finest = max(_ERRORS_IN_A_TARGET * self.score_error, self.stop_regret) * (1 - 1e-6)
         usable: Mask = (finest <= TARGETS) & self.optimum_known
         return usable

@@ -20,10 +20,7 @@ _FIGURES = [
     *("median_evaluations_to_success", "mean_evaluations", "seconds"),
 ]
 REACH_COLUMNS = ["reach_rate", "reach_low", "reach_high", "median_evaluations_to_reach"]
-_GOAL_COLUMNS = {
-    "success": ["success_rate", "success_low", "success_high", "median_evaluations_to_success"],
-    "reach": REACH_COLUMNS,
-}
+SUCCESS_COLUMNS = ["success_rate", "success_low", "success_high", "median_evaluations_to_success"]
 
 
 def wilson(successes: ArrayLike, runs: ArrayLike) -> tuple[Floats, Floats]:
@@ -34,12 +31,12 @@ def wilson(successes: ArrayLike, runs: ArrayLike) -> tuple[Floats, Floats]:
     return np.where(k == 0, 0.0, low), np.where(k == n, 1.0, high)
 
 
-def _goal_figures(cell: CellResults, goal: str, costs: Floats) -> dict[str, float]:
+def _goal_figures(cell: CellResults, columns: list[str], costs: Floats) -> dict[str, float]:
     """The share of runs that met a goal, its interval, and their median evaluations."""
     met, samples = np.isfinite(costs), cell.distinct_runs
     low, high = wilson(met.mean() * samples, samples)
     cost = np.median(costs[met]) if met.any() else np.nan
-    return dict(zip(_GOAL_COLUMNS[goal], map(float, (met.mean(), low, high, cost)), strict=True))
+    return dict(zip(columns, map(float, (met.mean(), low, high, cost)), strict=True))
 
 
 def _row(cell: CellResults) -> dict[str, Any]:
@@ -53,9 +50,9 @@ def _row(cell: CellResults) -> dict[str, Any]:
     if cell.scoring.optimum_known:
         row["median_regret"] = np.median(cell.gaps)
     if cell.judged:
-        row |= _goal_figures(cell, "success", cell.evaluations_to_success)
+        row |= _goal_figures(cell, SUCCESS_COLUMNS, cell.evaluations_to_success)
     if cell.scoring.basis == "reach":
-        row |= _goal_figures(cell, "reach", cell.costs)
+        row |= _goal_figures(cell, REACH_COLUMNS, cell.costs)
     return row
 
 
@@ -118,3 +115,9 @@ def rank_optimizers(summary: pd.DataFrame) -> pd.DataFrame:
     return ranking.reset_index().sort_values(
         order, ascending=[True, False, False, True], ignore_index=True
     )
+
+
+def mean_shares(ranking: pd.DataFrame) -> pd.DataFrame:
+    """The columns of a ranking that hold a share and are not empty, under their headings."""
+    headings = {"success_rate": "mean success", "reach_rate": "mean share at best"}
+    return ranking[list(headings)].dropna(axis="columns").rename(columns=headings)

@@ -1,17 +1,118 @@
-"""How near the best value found a run must come to have reached it."""
+"""How near the best value found a run must come to have reached it.
+
+The tolerance is a millionth of a gap to the best value, so it follows a * f + b. Start values alone
+make a poor gap: a wide box or a penalty puts them many decades above the values at which a problem
+is decided. So the gap begins as the lowest decile of the runs' first gaps, and then shrinks to what
+runs get cheaply: the median gap after a third of the evaluations that they took to come within the
+tolerance. That makes the tolerance finer, so the step is repeated until nothing changes.
+
+Runs that fall from a penalty or a steep wall in one leap come within the tolerance at once, which
+ends the shrinking too early. It shows when much of their work is done after that, and the shrinking
+then begins again from the height of that work. Only this check looks at values within the
+tolerance, which depend on rounding.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from optarena.protocols import Floats, Ints
+from optarena.protocols import Floats, Ints, Mask
 
-SHARE_OF_GAP = 1e-6
-_ROUNDING_STEPS = 4
+_SHARE_OF_GAP = 1e-6
+_HEADROOM = 1e3
+"""How far above the work that follows a leap the shrinking begins again."""
+_LAST_DECADES = 1e3
+"""A run is finishing once its gap is within this factor of its last."""
+_LAST_HALVINGS = 2
+"""These may only polish an answer, so they do not count as work."""
+_ROUNDING_ERRORS = 4
+"""The least tolerance, in units of the rounding of the best value."""
+_PENALTY_RATIO = 1e100
+"""A gap that falls by this factor at once was a penalty, however little progress follows."""
 
 
-def tolerances(curves: Floats, best: Floats, groups: Ints, rounding: float) -> "pd.Series[float]":
-    """The tolerance of each group of runs."""
-    floor = np.maximum(_ROUNDING_STEPS * rounding * np.abs(best), np.finfo(float).tiny)
-    gaps = np.fmax.reduce(curves, axis=1) - best
-    gap = pd.Series(np.where(gaps > floor, gaps, np.nan)).groupby(groups).quantile(0.1, "lower")
-    return (SHARE_OF_GAP * gap).fillna(0).clip(lower=pd.Series(floor).groupby(groups).max())
+def _count_from_end(flags: Mask) -> Ints:
+    """For each entry, how many flags are set in its row from there on."""
+    counts: Ints = flags[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return counts
+
+
+@dataclass(frozen=True)
+class _Progress:
+    """The runs of one problem. Methods take and return a gap for each run, equal within a group."""
+
+    gaps: Floats
+    """Each run's gap to the best value at each checkpoint; NaN where it has none that counts."""
+    checkpoints: Ints
+    groups: Ints
+    rounding: Floats
+    """For each run, the gap up to which rounding may be all there is."""
+
+    def _quantile(self, gaps: Floats, rows: Ints, level: float) -> Floats:
+        """A quantile in each group of those gaps, from these rows, that are more than rounding."""
+        clear = gaps > self.rounding[rows]
+        by_group = pd.Series(gaps[clear]).groupby(self.groups[rows[clear]])
+        return by_group.quantile(level, "lower").reindex(self.groups).to_numpy(float)
+
+    def _on_the_way(self, goal: Floats, share: float, level: float) -> Floats:
+        """A quantile of the gaps that runs had after a share of their evaluations to a goal."""
+        within = self.gaps <= goal[:, None]
+        rows = np.flatnonzero(within[:, -1])
+        counts = share * self.checkpoints[within[rows].argmax(axis=1)]
+        columns = (self.checkpoints.searchsorted(counts, "right") - 1).clip(0)
+        return self._quantile(self.gaps[rows, columns], rows, level)
+
+    def first_gap(self) -> Floats:
+        """The lowest decile of the runs' first gaps, or of those that improved if that is lower."""
+        first = np.fmax.reduce(self.gaps, axis=1)
+        improved = np.flatnonzero(self.gaps[:, -1] < first)
+        gap = self._quantile(first[improved], improved, 0.1)
+        return np.fmin(gap, self._quantile(first, np.arange(len(first)), 0.1))
+
+    def tolerance(self, gap: Floats) -> Floats:
+        """The tolerance that a gap gives."""
+        return np.fmax(_SHARE_OF_GAP * gap, self.rounding)
+
+    def shrink(self, gap: Floats) -> Floats:
+        """Lower a gap until it is no more than runs get cheaply on their way to its tolerance."""
+        while ((cheap := self._on_the_way(self.tolerance(gap), 1 / 3, 0.5)) < gap).any():
+            gap = np.fmin(gap, cheap)
+        return gap
+
+    def height_of_work(self) -> Floats:
+        """A gap below which runs still did much of their work, by the lower of two measures.
+
+        A third of the halvings of their gaps lie below it, or a quarter of the runs spent three
+        quarters of their evaluations below it before they were finishing.
+        """
+        before, after = self.gaps[:, :-1], self.gaps[:, 1:]
+        halved = (after < before / 2) & (before > self.rounding[:, None])
+        halved &= _count_from_end(halved) > _LAST_HALVINGS
+        by_halvings = self._quantile(before[halved], np.nonzero(halved)[0], 1 / 3)
+        finishing = _LAST_DECADES * np.fmax(self.gaps[:, -1], self.rounding)
+        return np.fmin(by_halvings, self._on_the_way(finishing, 1 / 4, 0.25))
+
+
+def tolerances(
+    curves: Floats, checkpoints: Ints, best: Floats, groups: Ints, precision: float
+) -> "pd.Series[float]":
+    """The tolerance of each group of runs, indexed by the group's number. It is always positive.
+
+    `curves` has a row for each run: its best value at each of `checkpoints`, or NaN. `best` and
+    `groups` give for each run the best value found on its function, and a number for that function.
+    `precision` is the relative rounding of the values.
+    """
+    rounding = np.fmax(_ROUNDING_ERRORS * precision * np.abs(best), np.finfo(float).tiny)
+    gaps = curves - best[:, None]
+    before, after = gaps[:, :-1], gaps[:, 1:]
+    leaves_penalty = (after > rounding[:, None]) & (after < before / _PENALTY_RATIO)
+    before[_count_from_end(leaves_penalty) > 0] = np.nan
+
+    progress = _Progress(gaps, checkpoints, groups, rounding)
+    with np.errstate(over="ignore"):  # A penalty may be the largest float.
+        gap = progress.shrink(progress.first_gap())
+        height = progress.height_of_work()
+        if (too_loose := height < progress.tolerance(gap)).any():
+            gap = progress.shrink(np.where(too_loose, _HEADROOM * height, gap))
+    return pd.Series(progress.tolerance(gap)).groupby(groups).max()

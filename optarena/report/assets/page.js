@@ -36,6 +36,7 @@ function describeNearest(event, element, series, axes) {
   if (!line) return "";
   const rows = [labels[line.key], `${axes.x}: ${line.x[at]}`, `${axes.y}: ${written(line.y[at])}`];
   if (line.low) rows.push(`quartiles: ${written(line.low[at])} to ${written(line.high[at])}`);
+  if (line.value) rows.push(`median value: ${line.value[at]}`);
   return rows.join("\n");
 }
 
