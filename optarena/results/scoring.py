@@ -23,6 +23,7 @@ _STANDARD_ERRORS = 6
 _ERRORS_IN_A_TARGET = 4
 """A hit must clear its target by two standard errors, so chance may miss any target within four."""
 _FEWEST_BEST_ANSWERS = 5
+_SURE_DIGITS = 15
 
 
 def stored_column(table: pa.Table, name: str) -> NDArray[Any]:
@@ -287,11 +288,12 @@ class Scoring:
 
     def text(self, value: float) -> str:
         """A value of the objective, to six digits or as many more as `resolution` calls for."""
+        value = float(value) + 0.0  # Adding zero turns -0.0 into 0.0.
         digits = 6
-        if 1e4 * self.resolution < abs(value) < math.inf:
-            magnitudes = [math.floor(math.log10(x)) for x in (abs(value), self.resolution)]
-            digits = min(max(magnitudes[0] - magnitudes[1] + 1, 6), 17)
-        return f"{value + 0.0:.{digits}g}"  # Adding zero turns -0.0 into 0.0.
+        if self.resolution < abs(value) < math.inf:
+            first, last = (math.floor(math.log10(x)) for x in (abs(value), self.resolution))
+            digits = max(first - last + 1, digits)
+        return f"{value:.{digits}g}" if digits <= _SURE_DIGITS else repr(value)
 
     @cached_property
     def stop_regret(self) -> float:

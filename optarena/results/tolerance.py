@@ -58,7 +58,7 @@ class _Progress:
     def _on_the_way(self, goal: Floats, share: float, level: float) -> Floats:
         """A quantile of the gaps that runs had after a share of their evaluations to a goal."""
         within = self.gaps <= goal[:, None]
-        rows = np.flatnonzero(within[:, -1])
+        rows = np.flatnonzero(within[:, -1] & ~within[:, 0])
         counts = share * self.checkpoints[within[rows].argmax(axis=1)]
         columns = (self.checkpoints.searchsorted(counts, "right") - 1).clip(0)
         return self._quantile(self.gaps[rows, columns], rows, level)
