@@ -12,15 +12,15 @@ from optarena.protocols import Floats
 from optarena_classic import sampling
 from optarena_classic.sampling import SAMPLES
 
-# A slot's scalars: 1 - beta1^t, 1 - beta2^t, and the value of the last iterate.
-_BIAS1, _BIAS2, _LAST_VALUE, _SCALARS = range(sampling.SCALARS, sampling.SCALARS + 4)
+# A slot's scalars: 1 - beta1^t, 1 - beta2^t, and the value where the moments began.
+_BIAS1, _BIAS2, _FIRST_VALUE, _SCALARS = range(sampling.SCALARS, sampling.SCALARS + 4)
 # Its vectors: the two moments, and the point where the gradient failed.
 _MEAN, _SQUARE, _CENTRE, _VECTORS = range(4)
 
 
 @inline
 def _update(slots: Slots, first: int, end: int, options: Floats) -> bool:
-    """Step some slots that have all taken as many steps. False if a moment is not finite."""
+    """Step some slots that have all taken as many steps. False if any step may have failed."""
     lr, beta1, beta2, eps = options[0], options[1], options[2], options[3]
     bias1 = beta1 * slots.scalars[first, _BIAS1] + (1 - beta1)
     bias2 = beta2 * slots.scalars[first, _BIAS2] + (1 - beta2)
@@ -29,16 +29,16 @@ def _update(slots: Slots, first: int, end: int, options: Floats) -> bool:
     m, v = flat(slots.vectors[_MEAN, first:], n), flat(slots.vectors[_SQUARE, first:], n)
     x, new_x = flat(slots.point[first:], n), flat(slots.x[first:], n)
     gradient = flat(slots.gradient[first:], n)
-    finite = True
+    sound = True
     for k in range(len(x)):
         g = gradient[k]
         m[k] = mean = beta1 * m[k] + (1 - beta1) * g
         v[k] = square = beta2 * v[k] + (1 - beta2) * g * g
         new_x[k] = x[k] - size * mean / (math.sqrt(square) + floor)
-        finite &= square < math.inf
+        sound &= (square < math.inf) & (g != 0)
     for i in range(first, end):
         slots.scalars[i, _BIAS1], slots.scalars[i, _BIAS2], slots.moved[i] = bias1, bias2, True
-    return finite
+    return sound
 
 
 @inline
@@ -46,7 +46,7 @@ def _has_failed(slots: Slots, i: int, starting: bool) -> bool:
     """Whether the step just made is of no use.
 
     That is so if a moment is not finite, or if the gradient is zero at a point that is not known
-    to be as low as the last iterate, as inside a penalty. A start must have a value too.
+    to be as low as the start, as inside a penalty. A start must have a value too.
     """
     finite, level = True, True
     for j in range(slots.x.shape[1]):
@@ -54,7 +54,7 @@ def _has_failed(slots: Slots, i: int, starting: bool) -> bool:
         level &= slots.gradient[i, j] == 0
     if starting:
         return not finite or level or not abs(slots.value[i]) < math.inf
-    return not finite or (level and not slots.value[i] <= slots.scalars[i, _LAST_VALUE])
+    return not finite or (level and not slots.value[i] <= slots.scalars[i, _FIRST_VALUE])
 
 
 @inline
@@ -78,14 +78,12 @@ def _step(slots: Slots, count: int, options: Floats) -> None:
         while end < count and state[end, _BIAS1] == bias1 and state[end, _BIAS2] == bias2:
             end += 1
         starting = bias1 == 0
-        finite = _update(slots, first, end, options)
-        for i in range(first, end):
-            if starting or not finite or slots.gradient[i, 0] == 0:
+        if not _update(slots, first, end, options) or starting:
+            for i in range(first, end):
                 if _has_failed(slots, i, starting):
                     _sample_instead(slots, i, options[4:])
-                else:
-                    state[i, SAMPLES] = 0
-            state[i, _LAST_VALUE] = slots.value[i]
+                elif starting:
+                    state[i, SAMPLES], state[i, _FIRST_VALUE] = 0, slots.value[i]
         first = end
 
 

@@ -337,35 +337,40 @@ def _is_stranded(slots: Slots, i: int) -> bool:
 
 
 @inline
-def _judge_sample(slots: Slots, i: int) -> int:
-    """Accept a sample that is lower than the iterate, as the start of a new descent.
+def _is_lower(value: float, other: float) -> bool:
+    """Whether a value is finite, and the other is higher or no value at all."""
+    return abs(value) < math.inf and not -math.inf < other <= value
 
-    Sampling has a limit once there is a value, since the iterate may be a minimum after all.
-    """
-    state, value = slots.scalars, slots.value[i]
-    has_value = abs(state[i, VALUE]) < math.inf
-    if abs(value) < math.inf and (value < state[i, VALUE] or not has_value):
-        state[i, SAMPLES] = state[i, ITERATION] = 0
-        _forget(slots, i)
-        return _ACCEPT
-    return _GIVE_UP if has_value and state[i, SAMPLES] >= 100 + 20 * slots.x.shape[1] else _RETRY
+
+@kernel
+def _sample_or_finish(slots: Slots, count: int, region: Floats) -> None:
+    """Give the next sample to each slot whose descent is over, if it has reason to go on."""
+    state = slots.scalars
+    for i in range(count):
+        if not slots.finished[i]:
+            continue
+        # Sampling has a limit once there is a value, since the iterate may be a minimum after all.
+        spent = state[i, SAMPLES] >= 100 + 20 * slots.x.shape[1] and abs(state[i, VALUE]) < math.inf
+        if _is_stranded(slots, i) and not spent:
+            slots.finished[i] = slots.wants_gradient[i] = False
+            _forget(slots, i)
+            sampling.sample_around(slots, i, slots.vectors[X, i], region)
 
 
 @kernel
 def step(slots: Slots, count: int, options: Floats) -> None:
     """Advance each slot by one evaluation. The options are a `Method`, then the region."""
-    o, region, state = options, options[8:], slots.scalars
+    o, state, any_finished = options, slots.scalars, False
     method = Method(o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7])
     guarded = method.search != NO_SEARCH
     defers = method.defer_gradient > 0 and method.search == BACKTRACKING
     for i in range(count):
         verdict = _ACCEPT
         if state[i, SAMPLES]:
-            verdict = _judge_sample(slots, i)
-            if verdict != _ACCEPT:
-                slots.finished[i] = verdict == _GIVE_UP
-                sampling.sample_around(slots, i, slots.vectors[X, i], region)
+            if not _is_lower(slots.value[i], state[i, VALUE]):
+                slots.finished[i] = any_finished = True
                 continue
+            state[i, SAMPLES] = state[i, ITERATION] = 0  # a new descent starts here
         elif guarded and state[i, ITERATION] and not state[i, DEFERRED]:
             verdict = _search(slots, i, method)
         if verdict == _ACCEPT and not slots.wants_gradient[i]:
@@ -376,7 +381,7 @@ def step(slots: Slots, count: int, options: Floats) -> None:
             slots.moved[i] = True
             _accept(slots, i, method)
             if state[i, ITERATION] == 1:
-                _measure_start(slots, i, method, region)
+                _measure_start(slots, i, method, options[8:])
         while True:
             if verdict != _GIVE_UP:
                 if verdict == _ACCEPT:
@@ -385,12 +390,11 @@ def step(slots: Slots, count: int, options: Floats) -> None:
                 if (descends or not guarded) and _propose(slots, i):
                     break
             if state[i, SCALE] == 0:
-                if guarded and _is_stranded(slots, i):
-                    sampling.sample_around(slots, i, slots.vectors[X, i], region)
-                else:
-                    slots.finished[i] = True
+                slots.finished[i] = any_finished = True
                 break
             _forget(slots, i)  # a poor model may be all that stalls BFGS
             verdict, state[i, DEFERRED] = _ACCEPT, 0
         usually_accepted = state[i, TRIALS] == 0 and method.shrink == 0
-        slots.wants_gradient[i] = (usually_accepted or not defers) and not state[i, SAMPLES]
+        slots.wants_gradient[i] = usually_accepted or not defers
+    if guarded and any_finished:  # apart from the loop above, which it would slow
+        _sample_or_finish(slots, count, options[8:])
