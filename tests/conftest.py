@@ -27,3 +27,14 @@ def runs_of():
         return optarena.run(suite, jobs=0).runs
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Skip a test that names an optimizer whose library does not install on this Python."""
+    try:
+        return (yield)
+    except ValueError as error:
+        if "does not install on Python" in str(error):
+            pytest.skip(str(error))
+        raise
