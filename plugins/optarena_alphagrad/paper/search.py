@@ -51,13 +51,11 @@ class Search:
         while (lost := lost & batch.live).any():
             samples += 1
             # Every other sample reaches further, since a box without bounds may hold no value.
-            (low, high), margin = batch.box, samples % 2 * samples / 16
-            wide = np.clip(
-                [low - margin * (high - low), high + margin * (high - low)],
-                batch.lower,
-                batch.upper,
-            )
-            points = batch.rng.uniform(*wide, batch.dimension, where=lost)
+            low, high = batch.box
+            margin = (high - low) * (samples / 16 if samples % 2 else 0.0)
+            low = np.maximum(low - margin, batch.lower)
+            high = np.minimum(high + margin, batch.upper)
+            points = batch.rng.uniform(low, high, where=lost)
             found = batch.evaluate(points, lost)
             lower = np.isfinite(found) & (found < values)
             if (lower & batch.live).any():
