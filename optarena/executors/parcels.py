@@ -96,6 +96,8 @@ class Packer:
     def pack(self, task: Task) -> Parcel:
         """A task, ready to send."""
         cell = task.cell
-        for side in {cell.entry, cell.case} - self._pickles.keys():  # the probe, and its results
-            self._pickles[side] = self._pickle(side)
+        sides: list[Entry | Case] = [cell.entry, cell.case]
+        for side in sides:
+            if side not in self._pickles:  # the probe, or a case that has been probed since
+                self._pickles[side] = self._pickle(side)
         return Parcel(self._pickles[cell.entry], self._pickles[cell.case], cell.skip, task.runs)

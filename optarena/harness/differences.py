@@ -111,8 +111,8 @@ class Differences:
         beside = _values_beside(rows, points, neighbours, evaluate)
         changes = beside - values[:, None]
         moved = ((changes != 0) & np.isfinite(changes)).any(axis=1)
-        single = (_is_short(np.column_stack([values, beside]))).all(axis=1)
-        self._precision[rows[moved]] = np.where(single[moved], SINGLE, DOUBLE)
+        single = _is_short(np.column_stack([values, beside])[moved]).all(axis=1)
+        self._precision[rows[moved]] = np.where(single, SINGLE, DOUBLE)
         return _Trial(shares, neighbours - points, changes)
 
     def _resolved(self, rows: Ints, values: Floats, changes: Floats) -> Mask:

@@ -71,7 +71,7 @@ def _rows_to_score(meter: Meter, answers: Floats) -> Ints:
     seen = meter.books.runs["best"]
     rows = rows[np.isfinite(seen[rows])]
     again = meter.call(rows, meter.books.best_x[rows])
-    return rows[[differ(*pair) for pair in zip(seen[rows], again, strict=True)]]
+    return np.compress([differ(*pair) for pair in zip(seen[rows], again, strict=True)], rows)
 
 
 def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:

@@ -17,7 +17,7 @@ def _as_float(number: Any) -> float:
         try:
             return float(number)
         except OverflowError:
-            return math.inf if number > 0 else -math.inf
+            return -math.inf if number < 0 else math.inf
     if isinstance(number, str | bytes | complex | np.complexfloating):
         raise TypeError
     is_missing = type(number).__name__ == "NAType"  # pandas' NA, without importing pandas
