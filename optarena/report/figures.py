@@ -86,7 +86,12 @@ def convergence(results: Results, charts: Charts) -> Iterator[Figure]:
         notes = [f"No median for {listed(absent, 2)}: most runs failed"] if absent else []
         if template is charts.gap:
             notes.insert(0, _best_found(cells[0]))
-            heights = heights[heights <= math.log10(scoring.resolution) + _MOST_DECADES]
+            top = math.log10(scoring.resolution) + _MOST_DECADES
+            ends = heights[len(counts) - 1 :: len(counts), 1]
+            pairs = zip(cells, ends, strict=True)
+            if above := [cell.key[0] for cell, end in pairs if top < end < math.inf]:
+                notes.append(f"Above the axis: {listed(above, 2)}")
+            heights = heights[heights <= top]
         box = [1, max(counts[-1], 2), *_extent(heights, template["usermeta"]["logged"])]
         note = ". ".join(filter(None, notes))
         yield Figure("convergence", place_name(place), template, datasets, {"box": box}, note)

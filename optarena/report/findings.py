@@ -21,13 +21,16 @@ def _false_optima(results: Results) -> Iterator[str]:
     for place, scoring in disproved[:_MOST_OPTIMA]:
         assert scoring.disproof is not None
         stated, better = scoring.disproof
-        about = "about " if scoring.noise_dominates else ""
+        # As the new optimum, the value must be good to the precision of regrets.
+        reached = scoring.text(better, min(scoring.resolution, scoring.precision))
+        if scoring.noise_dominates:
+            reached = f"about {scoring.text(better)}"
         remedy = "Check the problem's plugin"
         if not scoring.case["plugin"]:
             remedy = "Remove optimum_value, or set it to that or less"
         yield (
             f"The stated optimum of {place_name(place)}, {stated:.15g}, is wrong: runs reached "
-            f"{about}{scoring.text(better)}. It is judged as if no optimum were known. {remedy}."
+            f"{reached}. It is judged as if no optimum were known. {remedy}."
         )
     if more := dict(disproved[_MOST_OPTIMA:]):
         yield f"Runs also went below the stated optimum of {places(more)}."

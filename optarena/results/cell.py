@@ -201,8 +201,16 @@ class CellResults:
 
     def evaluations_to_hold(self, goal: Floats) -> Floats:
         """The evaluations from which each run's curve stayed at or below its goal, or infinity."""
-        counts, values = self.records()
-        return _held_from(counts, values <= goal[:, None])
+        if self.scoring.can_lose:
+            counts, values = self.records()
+            return _held_from(counts, values <= goal[:, None])
+        # The curve only falls, so the first record within the goal is enough, and quicker to find.
+        within = self["curve"] <= goal[:, None]
+        counts = np.minimum(self.checkpoints[within.argmax(axis=1)], np.maximum(self.spent, 1))
+        by_curve = np.where(within[:, -1], counts, np.inf)
+        is_hit = self["hit_values"] <= goal[:, None]
+        by_hits = np.where(is_hit, self["hit_evaluations"], np.inf).min(axis=1)
+        return np.where(self.void, np.inf, np.minimum(by_curve, by_hits))
 
     def evaluations_to_reach(self, goal: Floats) -> Floats:
         """The evaluations after which each run was at or below its goal for good.
@@ -225,8 +233,10 @@ class CellResults:
             # Results in format 1 hold the first hit, even of a target that the run later lost.
             counts, values = self.records()
             regrets = values - self.reference[:, None]
-            for k in np.flatnonzero(np.isfinite(hits).any(axis=0)):
-                hits[:, k] = np.maximum(hits[:, k], _held_from(counts, regrets <= TARGETS[k]))
+            for k, target in enumerate(TARGETS):
+                rows = np.flatnonzero(np.isfinite(hits[:, k]))
+                held = _held_from(counts[rows], regrets[rows] <= target)
+                hits[rows, k] = np.maximum(hits[rows, k], held)
         return hits
 
     @property
@@ -238,7 +248,7 @@ class CellResults:
     @cached_property
     def originals(self) -> Ints:
         """For each run, the first that did just the same, as a deterministic optimizer's may."""
-        if len(np.unique(self["best_value"])) == len(self):
+        if len(np.unique(self["curve"][:, 0])) == len(self):
             return np.arange(len(self))
         outcome = [self[name] for name in ("evaluations", "best_value", "best_x", "curve")]
         rows = np.column_stack([*outcome, np.where(self.void, self["run"], -1)])

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from optarena.plan import TARGETS, checkpoints
@@ -68,8 +69,8 @@ class Scoring:
     @cached_property
     def _values(self) -> Floats:
         """The value of each run's answer, or NaN if the run did not complete."""
-        values = self._column("best_value")
-        return np.where(self._column("status") == "completed", values, np.nan)
+        completed = pc.equal(self._rows["status"], pa.scalar("completed")).to_numpy()
+        return np.where(completed, self._column("best_value"), np.nan)
 
     def _groups(self, instances: Ints) -> Ints:
         """A number that runs share if they minimize the very same function."""
@@ -107,15 +108,16 @@ class Scoring:
         """The typical standard error of a score among the best tenth of the answers; 0 if exact."""
         if not self.has_own_noise:
             return 0.0
-        above_least = self._values - self._least.reindex(self._group).to_numpy()
-        order = np.argsort(above_least)[: np.isfinite(self._values).sum()]
-        best = order[: max(len(order) // 10, _FEWEST_BEST_ANSWERS)]
-        if not len(best):
+        completed = np.isfinite(self._values)
+        if not completed.any():
             return 0.0
-        errors = self._column("score_error")[best]
+        heights = (self._values - self._least.reindex(self._group).to_numpy())[completed]
+        errors = self._column("score_error")[completed]
+        cutoff = np.sort(heights)[: max(len(heights) // 10, _FEWEST_BEST_ANSWERS)][-1]
+        # Answers that may be as good count too, as the luckiest can show no error at all.
+        best = np.isfinite(errors) & (heights - 2 * errors <= cutoff)
         # A score from a single draw has no error, so the scatter of such scores stands in.
-        known = np.isfinite(errors)
-        return float(errors[known].mean() if known.any() else np.std(above_least[order]))
+        return float(errors[best].mean() if best.any() else heights.std())
 
     @cached_property
     def noise_dominates(self) -> bool:
@@ -286,12 +288,13 @@ class Scoring:
         exact = self.precision if self.optimum_known else self._exact_tolerances.min()
         return float(np.fmax(exact, max(self.score_error, np.finfo(float).tiny)))
 
-    def text(self, value: float) -> str:
-        """A value of the objective, to six digits or as many more as `resolution` calls for."""
+    def text(self, value: float, resolution: float | None = None) -> str:
+        """A value of the objective, to six digits or as many more as the resolution calls for."""
+        resolution = resolution or self.resolution
         value = float(value) + 0.0  # Adding zero turns -0.0 into 0.0.
         digits = 6
-        if self.resolution < abs(value) < math.inf:
-            first, last = (math.floor(math.log10(x)) for x in (abs(value), self.resolution))
+        if resolution < abs(value) < math.inf:
+            first, last = (math.floor(math.log10(x)) for x in (abs(value), resolution))
             digits = max(first - last + 1, digits)
         return f"{value:.{digits}g}" if digits <= _SURE_DIGITS else repr(value)
 

@@ -92,6 +92,16 @@ def test_a_rule_stands_if_the_scores_can_settle_it(keys, stands):
     assert (results.summary()["success_rate"][1] == 1) == stands
 
 
+def test_answers_whose_draws_all_agree_by_luck_do_not_hide_the_noise():
+    def breakdown(x, rng):
+        return float(rng.random() < 0.03)
+
+    problem = {"name": breakdown, "noisy": True, "optimum_value": 0, **BOX}
+    results = run(PAIR, problem, runs=20, budget=3)
+    assert (results.runs["score_error"] == 0).sum() > 10
+    assert results.summary()["success_rate"].isna().all()
+
+
 def test_with_no_optimum_the_least_score_is_not_the_reference():
     results = run(PAIR, {"name": shaken, **BOX}, runs=40, budget=10)
     assert results.runs["best_value"].min() < -0.25 < -0.1 < results.cells[0].reference[0] < 0.1
