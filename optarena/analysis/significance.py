@@ -75,8 +75,7 @@ def _tests(a: _Side, b: _Side) -> Iterator[tuple[int, str, float, int]]:
     if (by_distance and any(wins)) or 2 * min(wins) > len(won_a):
         measure, x, y = "evaluations", a.evaluations[in_a], b.evaluations[in_b]
     else:
-        measure = "regret" if scoring.optimum_known else "value"
-        x, y = a.scores[in_a], b.scores[in_b]
+        measure, x, y = scoring.label, a.scores[in_a], b.scores[in_b]
     yield len(won_a), measure, wilcoxon(x, y), _lean(x, y)
 
 

@@ -59,7 +59,8 @@ class CellResults:
     @cached_property
     def rows(self) -> pa.Table:
         """`table`, with the columns emptied that rest on a false optimum or on lucky scores."""
-        scoring, amended = self.scoring, {}
+        scoring = self.scoring
+        amended: dict[str, pa.Array] = {}
         if scoring.disproof:
             amended |= dict.fromkeys(_NEED_OPTIMUM, pa.repeat(np.nan, len(self)))
         if not scoring.has_success:

@@ -188,11 +188,11 @@ class Scoring:
 
     def best_found(self, instances: Ints) -> Floats:
         """The best value found on each of these instances, or NaN if no run completed."""
-        return self._best.reindex(self._groups(instances)).to_numpy(float)
+        return np.array(self._best.reindex(self._groups(instances)), float)
 
     def tolerance(self, instances: Ints) -> Floats:
         """How far above the best value found a run on each instance may end and yet reach it."""
-        return self._tolerances.reindex(self._groups(instances)).to_numpy(float)
+        return np.array(self._tolerances.reindex(self._groups(instances)), float)
 
     @cached_property
     def best_is_repeated(self) -> bool:
@@ -272,8 +272,8 @@ class Scoring:
 
     @property
     def label(self) -> str:
-        """The name of a value less the reference."""
-        return "regret" if self.optimum_known else "gap to the best found"
+        """The name of what a run is scored by, in tables and tests."""
+        return "regret" if self.optimum_known else "value"
 
     @property
     def precision(self) -> float:

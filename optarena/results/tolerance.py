@@ -53,7 +53,7 @@ class _Progress:
         """A quantile in each group of those gaps, from these rows, that are more than rounding."""
         clear = gaps > self.rounding[rows]
         by_group = pd.Series(gaps[clear]).groupby(self.groups[rows[clear]])
-        return by_group.quantile(level, "lower").reindex(self.groups).to_numpy(float)
+        return np.array(by_group.quantile(level, "lower").reindex(self.groups), float)
 
     def _on_the_way(self, goal: Floats, share: float, level: float) -> Floats:
         """A quantile of the gaps that runs had after a share of their evaluations to a goal."""
