@@ -149,7 +149,7 @@ def _baseline_of(results: Results, file: Path) -> Baseline:
 def write_baseline(results: Results, file: str | os.PathLike[str]) -> Baseline:
     """Write or replace a baseline. Cells in which no run came to an orderly end are left out."""
     file, source = Path(file), results.folder or "the results"
-    if results.partial:
+    if results.partial or any(len(cell) < cell.case["runs"] for cell in results.cells):
         raise InputError(
             f"runs are missing from {source}; finish them with `optarena run --resume`"
         )

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import optarena
+from optarena.gate import write_baseline
+
 SPHERE = {"name": "sphere", "shift": False}
 MINE = """
 from pathlib import Path
@@ -182,6 +185,12 @@ def test_no_other_file_is_read_as_a_baseline_or_replaced_by_one(project):
     for file in ("suite.yaml", "dial.py", "absent.json"):
         assert "optarena baseline" in project("check", folder, "--baseline", file, status=2).output
     assert not Path("absent.json").exists()
+
+
+def test_merged_results_in_which_a_cell_lacks_runs_make_no_baseline(project):
+    folders = project.results(runs=10), project.results(optimizers=["adam"], runs=20)
+    with pytest.raises(optarena.InputError, match="runs are missing"):
+        write_baseline(optarena.load(*folders), "base.json")
 
 
 def test_results_with_nothing_but_errors_make_no_baseline(project):
