@@ -70,7 +70,7 @@ class BarzilaiBorwein:
         Field(
             gt=0,
             description="The size of the first step, as a multiple of the gradient."
-            " By default that step is as long as the first of `bfgs`.",
+            " By default that step is a third of the start box's diagonal.",
         ),
     ] = None
     safeguard: Annotated[

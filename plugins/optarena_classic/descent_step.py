@@ -154,9 +154,12 @@ def _measure_start(slots: Slots, i: int, method: Method, region: Floats) -> None
         if not _blocked(v[X, i, j], slots.lower[j], slots.upper[j], -v[G, i, j]):
             squares += v[G, i, j] ** 2
     size = sampling.diagonal(region, v[X, i])
-    # Backtracking by a fixed factor does best from a step that is too long. The other methods
-    # correct theirs at once, so they take a step of length one if the problem's size allows it.
-    length = size if method.shrink > 0 else min(max(1.0, 1e-4 * size), size / 2)
+    if method.direction == QUASI_NEWTON:  # the usual length of one, if the problem's size allows
+        length = min(max(1.0, 1e-4 * size), size / 2)
+    elif method.direction in (LONG_STEP, SHORT_STEP):
+        length = size / 3
+    else:  # later searches may start from this step too, and can only shorten it
+        length = size
     state[i, FIRST_SLOPE], state[i, FIRST_LENGTH] = math.sqrt(squares), length
     state[i, CEILING] = state[i, VALUE] + state[i, FIRST_SLOPE] * length
 
