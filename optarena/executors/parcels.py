@@ -90,7 +90,7 @@ class Packer:
         except Exception as error:
             raise InputError(
                 f"{side.label} cannot be sent to a worker: {error}; define it in a file and name"
-                ' it as "mine.py:name", or use jobs=0'
+                ' it as "mine.py:name", or use jobs=0 (on the command line, --jobs 0)'
             ) from error
 
     def pack(self, task: Task) -> Parcel:

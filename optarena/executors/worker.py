@@ -216,7 +216,7 @@ def _start() -> Worker:
     try:
         return Worker()
     except OSError as error:
-        remedy = "make room for a temporary file, or lower --jobs"
+        remedy = "make room for a temporary file, or lower --jobs (in Python, jobs)"
         raise InputError(f"no worker can start: {error}; {remedy}") from None
 
 

@@ -38,7 +38,9 @@ def has_results(folder: Path, resume: bool) -> bool:
     if LOCK in found and MANIFEST not in found and not parts(folder):  # stopped at the very start
         found -= {LOCK, UNFINISHED, RUNS}
     if found and not resume:
-        remedy = "add --resume to go on with it, or choose" if MANIFEST in found else "choose"
+        remedy = "choose"
+        if MANIFEST in found:
+            remedy = "add --resume (in Python, resume=True) to go on with it, or choose"
         raise InputError(f"{folder} is not empty; {remedy} another folder")
     return bool(found and read_manifest(folder))
 

@@ -26,10 +26,10 @@ def skip_reason(spec: OptimizerSpec | None, case: Case) -> str:
     """Why an optimizer's declared needs rule a case out, or an empty string."""
     if spec is None:
         return ""
-    needs = spec.needs
-    if case.dimension < needs.min_dimension:
+    needs, dimension = spec.needs, case.free.sum()
+    if dimension < needs.min_dimension:
         return f"needs at least {needs.min_dimension} dimensions"
-    if needs.max_dimension and case.dimension > needs.max_dimension:
+    if needs.max_dimension and dimension > needs.max_dimension:
         return f"takes at most {needs.max_dimension} dimensions"
     if needs.bounds and not np.isfinite([case.lower, case.upper]).all():
         return "needs finite bounds"

@@ -85,7 +85,12 @@ def plan_cases(suite: SuiteLike) -> list[Case]:
     source = read_source(suite)
     if isinstance(source.data, dict):
         source = replace(source, data=source.data | {"optimizers": "unused"})
-    return _cases(source, validate(source))
+    cases = _cases(source, validate(source))
+    for case in cases:
+        if not case.free.all():
+            fault = f"has {case.label}, whose equal bounds fix a variable"
+            raise source.error(("problems",), f"{fault}; to train on it, leave that variable out")
+    return cases
 
 
 @planning()

@@ -5,6 +5,7 @@ import pytest
 
 import optarena
 from optarena.report import Report
+from optarena.suite import plan_cases
 from optarena.testing import check_problem
 
 BOUNDS = [[-5, 5], [2, 2], [-5, 5]]
@@ -50,6 +51,11 @@ def test_a_plugins_problem_keeps_its_optimum(keys):
 def test_the_dimensions_that_an_optimizer_needs_count_free_variables(runs_of):
     problem = {"name": lambda x: x @ x, "bounds": [[-5, 5], [2, 2]]}
     assert set(runs_of("nlopt.LN_NEWUOA", problem).status) == {"skipped"}
+
+
+def test_training_refuses_them():
+    with pytest.raises(optarena.InputError, match="leave that variable out"):
+        plan_cases({"problems": {"name": chain, "bounds": BOUNDS}})
 
 
 def test_the_conformance_check_takes_them():
