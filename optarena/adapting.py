@@ -1,4 +1,4 @@
-"""What adapters share: checks of a library's options, and care of the global generators."""
+"""What adapters share: usable values, checks of options, and care of the global generators."""
 
 import copy
 import random
@@ -10,7 +10,24 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import OptionError, suggestion
+from optarena.library_objective import Breakdown, LibraryObjective, run_library, step_box
 from optarena.options import check_options
+from optarena.value_map import LARGEST, ValueMap, power_of_two
+
+__all__ = [
+    "LARGEST",
+    "Breakdown",
+    "LibraryObjective",
+    "ValueMap",
+    "global_generators",
+    "keyword_options",
+    "power_of_two",
+    "refuse_unknown",
+    "rehearse",
+    "run_library",
+    "step_box",
+    "try_options",
+]
 
 _rehearsed: set[str] = set()
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from optarena.value_map import ValueMap
+
 if TYPE_CHECKING:
     from optarena.harness.run import Run
 
@@ -24,17 +26,21 @@ def from_ask_tell(
     optimizer's options. `ask` gives one point, whose value is a float, or a population, whose
     values are a list. `points(asked)` gets the coordinates where `ask` gives something else.
     `stop(solver)` ends a run early, and `recommend(solver)` is its answer after each `tell`.
+
+    Values keep their units, but NaN, infinities and huge penalties are told as finite values that
+    rank worst, as `optarena.adapting.ValueMap` describes.
     """
 
     @wraps(create, updated=())
     def minimize(run: "Run", **options: Any) -> None:
-        solver = create(run, **options)
+        solver, usable = create(run, **options), ValueMap(rescale=False)
         while run.remaining and not stop(solver):
             asked = solver.ask()
             x = np.asarray(points(asked))
             if not x.size:
                 raise ValueError("ask() gave no points; pass `stop` to say when the solver is done")
-            solver.tell(asked, np.asarray(run.evaluate(x)).tolist())
+            values = np.asarray(run.evaluate(x)).tolist()
+            solver.tell(asked, list(map(usable, values)) if x.ndim == 2 else usable(values))
             if recommend:
                 run.recommend(recommend(solver))
 

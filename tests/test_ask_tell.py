@@ -73,3 +73,17 @@ def test_an_empty_population_is_an_error_and_not_an_endless_loop():
 
 def test_the_result_conforms():
     check_optimizer(from_ask_tell(lambda run: strategy(run.x0, 1.0, run.rng)), new_process=False)
+
+
+def test_a_solver_is_told_finite_values_in_the_objectives_units():
+    solvers, values = [], iter([2e-18, np.nan, 1e300, 1e-18])
+
+    def create(run):
+        solvers.append(Compass(run))
+        return solvers[0]
+
+    compass = from_ask_tell(create, points=lambda asked: asked["x"])
+    optarena.minimize(lambda x: next(values), [3.0], None, compass, 4)
+    first, missing, penalty, last = solvers[0].told
+    assert (first, last) == (2e-18, 1e-18)
+    assert first < penalty < missing < 1e-15

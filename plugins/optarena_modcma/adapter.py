@@ -1,7 +1,6 @@
 """Runs modcma's C++ CMA-ES under the harness."""
 
-import math
-from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,9 +8,10 @@ from modcma import c_maes
 from pydantic import Field
 
 from optarena import OptionError, Run
-from optarena.adapting import refuse_unknown
+from optarena.adapting import LibraryObjective, refuse_unknown, run_library, step_box
 from optarena.errors import suggestion
 from optarena.protocols import Floats
+from optarena_modcma.bounds import BoundTrials
 
 _MODULES: dict[str, tuple[Any, ...]] = c_maes.get_all_module_options()
 _DEFAULTS = {"restart_strategy": "IPOP", "active": True, "center_placement": "UNIFORM"}
@@ -41,29 +41,37 @@ class ModCMA:
                 raise OptionError(name, f"is {value!r}; {remedy}")
             self.modules[name] = choices[str(value).casefold()]
 
-    def minimize(self, run: Run) -> None:
-        """Start with the mean at the start point; restarts draw theirs from the box."""
+    def _solve(self, run: Run, objective: LibraryObjective) -> None:
+        first, last = step_box(run)
         bounded = np.isfinite([run.lower, run.upper]).all()
-        (low, high), (first, last) = run.box if bounded else run.start_box, run.start_box
         centre, scale = (first + last) / 2, (last - first) / _WIDTH
-        evaluate, scaled = run.evaluate, centre.any() or (scale != 1).any()
+        low, high = run.box if bounded else (first, last)
+        lb, ub = (low - centre) / scale, (high - centre) / scale
+        try_bounds = bounded and "bound_correction" not in self.modules
+        clip = try_bounds and not run.clipped
+        scaled = centre.any() or (scale != 1).any()
 
-        def objective(z: Floats) -> float:
-            if not math.isfinite(z.dot(z)):
-                raise FloatingPointError
-            value: float = evaluate(centre + scale * z if scaled else z)
-            return math.inf if math.isnan(value) else value  # NaN would upset its C++ sort
+        def function(z: Floats) -> float:
+            x = centre + scale * z if scaled else z
+            return objective.value(x.clip(low, high) if clip else x)
 
         c_maes.utils.set_seed(int(run.rng.integers(2**31)))
         settings = c_maes.settings_from_dict(
             run.dimension,
-            x0=(run.x0 - centre) / scale,
-            lb=(low - centre) / scale,
-            ub=(high - centre) / scale,
+            x0=(objective.x0 - centre) / scale,
+            lb=lb,
+            ub=ub,
             sigma0=self.step * _WIDTH,
             lambda0=self.lambda0,
             budget=2**40,  # it would stop a generation short of the true one
             **{"bound_correction": "RESAMPLE" if bounded else "NONE"} | self.modules,
         )
-        with np.errstate(over="ignore"), suppress(FloatingPointError):
-            c_maes.ModularCMAES(settings).run(objective)
+        strategy, trials = c_maes.ModularCMAES(settings), BoundTrials(function, lb, ub)
+        state = strategy.p
+        while strategy.step(function):
+            if try_bounds:
+                trials.after_generation(state)
+
+    def minimize(self, run: Run) -> None:
+        """Start with the mean at the start point; restarts draw theirs from the box."""
+        run_library(run, partial(self._solve, run))

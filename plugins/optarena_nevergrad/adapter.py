@@ -3,14 +3,25 @@
 import inspect
 import math
 import warnings
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from optarena import OptionError, Run, Skip
-from optarena.adapting import global_generators, keyword_options, refuse_unknown, rehearse
+from optarena.adapting import (
+    LARGEST,
+    LibraryObjective,
+    global_generators,
+    keyword_options,
+    refuse_unknown,
+    rehearse,
+    run_library,
+    step_box,
+)
 from optarena.errors import suggestion
+from optarena.protocols import Floats
 from optarena_nevergrad import FAMILIES, INSTALL, REFUSALS
 
 with global_generators(0):  # importing it draws numbers
@@ -23,13 +34,20 @@ _REGISTRY: dict[str, Any] = {name.strip(): code for name, code in ng.optimizers.
 _FAMILIES = {family.__name__: family for family in ConfiguredOptimizer.__subclasses__()}
 _REQUIRED = {"Chaining": {"optimizers": [_REGISTRY["LHSSearch"], _REGISTRY["DE"]], "budgets": [10]}}
 """Nevergrad's own fallbacks, for arguments that a family's signature requires."""
+_IN_VALUE_UNITS = ("tolfun", "tolfunhist", "ftarget", "utility_xi")
+"""Where the user sets one of these options, or one in CMA's `inopts`, values keep their units."""
+_LARGEST = {"SLSQP": 2.0**16, "COBYLA": 2.0**20}
+"""The greatest first values that these methods of SciPy's cope with."""
 
 
-def parametrization(run: Run, seed: int) -> Any:
+def parametrization(run: Run, x0: Floats, seed: int) -> Any:
     """One array that starts at x0, with steps of a sixth of the box and samples from all of it."""
-    bounded = np.isfinite([run.lower, run.upper]).all()
-    low, high = run.box if bounded else run.start_box
-    array = ng.p.Array(init=run.x0).set_mutation(sigma=(high - low) / 6)
+    low, high = step_box(run)
+    vast = not np.array_equal((low, high), run.start_box)
+    bounded = np.isfinite([run.lower, run.upper]).all() and not vast
+    if bounded:
+        low, high = run.box
+    array = ng.p.Array(init=x0).set_mutation(sigma=(high - low) / 6)
     if bounded:
         array.set_bounds(low, high, full_range_sampling=True)
     array.function.deterministic = not run.noisy
@@ -89,14 +107,14 @@ class Nevergrad:
         family, settings = self._family()
         return family(**settings | self.options)
 
-    def _ask_and_tell(self, run: Run, seed: int) -> None:
+    def _ask_and_tell(self, run: Run, seed: int, objective: LibraryObjective) -> None:
         budget = run.remaining
-        optimizer = self._configured()(parametrization(run, seed), budget)
+        optimizer = self._configured()(parametrization(run, objective.x0, seed), budget)
         recommend = run.noisy if self.recommend is None else self.recommend
         for left in reversed(range(budget)):
             candidate = optimizer.ask()
             x = candidate.value
-            loss = run.evaluate(x) if math.isfinite(x.dot(x)) else math.inf
+            loss = objective.value(x) if math.isfinite(x.dot(x)) else math.inf
             if left or recommend:  # a last tell may fit a model that nothing would use
                 optimizer.tell(candidate, loss)
         if recommend:
@@ -107,13 +125,18 @@ class Nevergrad:
     def minimize(self, run: Run) -> None:
         """Ask and tell until the budget is spent."""
         own_seed, global_seed = run.rng.integers(2**32, size=2).tolist()
+        given = self.options.keys() | (self.options.get("inopts") or {}).keys()
+        configured = self._configured()
+        settings = configured.config() if isinstance(configured, ConfiguredOptimizer) else {}
+        largest = _LARGEST.get(settings.get("method", ""), LARGEST)
+        solve = partial(self._ask_and_tell, run, own_seed)
         try:
             with (
                 warnings.catch_warnings(action="ignore"),
                 global_generators(global_seed),
                 repaired(),
             ):
-                self._ask_and_tell(run, own_seed)
+                run_library(run, solve, rescale=given.isdisjoint(_IN_VALUE_UNITS), largest=largest)
         except ImportError as error:  # a wizard's choice depends on the dimension and the budget
             module = getattr(error.__cause__ or error, "name", None)
             if module not in INSTALL:

@@ -1,13 +1,15 @@
 """Runs an NLopt algorithm under the harness."""
 
-import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import nlopt
+import numpy as np
 from pydantic import Field
 
 from optarena import Run
+from optarena.adapting import LARGEST, LibraryObjective, run_library, step_box
 from optarena.protocols import Floats
 from optarena_nlopt.solver import Solver
 
@@ -25,7 +27,10 @@ class NLopt:
         float, Field(gt=0, le=0.5, description="The first step, as a share of the box.")
     ] = 0.2
     xtol_rel: _Tolerance = 1e-12
-    xtol_abs: _Tolerance = 1e-12
+    xtol_abs: Annotated[
+        float | None,
+        Field(ge=0, description="A stopping tolerance. Default: 1e-12, or less in a narrow box."),
+    ] = None
     ftol_rel: _Tolerance = 0.0
     ftol_abs: _Tolerance = 0.0
     population: _Count = 0
@@ -33,21 +38,17 @@ class NLopt:
 
     def _solver(self, algorithm: str, run: Run) -> Solver:
         solver = Solver(getattr(nlopt, algorithm), run.dimension)
-        for name in (
-            "xtol_rel",
-            "xtol_abs",
-            "ftol_rel",
-            "ftol_abs",
-            "population",
-            "vector_storage",
-        ):
+        for name in ("xtol_rel", "ftol_rel", "ftol_abs", "population", "vector_storage"):
             getattr(solver, f"set_{name}")(getattr(self, name))
-        low, high = run.start_box
+        low, high = step_box(run)
+        if self.xtol_abs is None:
+            solver.set_xtol_abs(1e-12 * np.minimum(high - low, 1.0))
+        else:
+            solver.set_xtol_abs(self.xtol_abs)
         solver.set_initial_step(self.step * (high - low))
         return solver
 
-    def minimize(self, run: Run) -> None:
-        """Run until NLopt converges or the harness ends the run."""
+    def _solve(self, run: Run, objective: LibraryObjective) -> None:
         solver = self._solver(self.algorithm, run)
         lower, upper = run.box if self.algorithm[0] == "G" else (run.lower, run.upper)
         solver.set_lower_bounds(lower)
@@ -55,15 +56,22 @@ class NLopt:
         if "MLSL" in self.algorithm:
             local = "LD_MMA" if self.algorithm[1] == "D" else "LN_BOBYQA"
             solver.set_local_optimizer(self._solver(local, run))
-        solver.set_maxeval(min(run.remaining, _LARGEST_INT))
+        # The harness ends the run. This ends only a loop that goes on without paying.
+        solver.set_maxeval(min(2 * run.remaining + 1000, _LARGEST_INT))
 
-        def objective(x: Floats, gradient: Floats) -> float:
+        def function(x: Floats, gradient: Floats) -> float:
             if not gradient.size:
-                return run.evaluate(x)  # type: ignore[no-any-return]
-            value, slopes = run.evaluate_with_gradient(x)
-            gradient[:] = slopes if math.isfinite(slopes.dot(slopes)) else 0.0
+                return objective.value(x)
+            value, gradient[:] = objective.value_and_gradient(x)
             return value
 
-        solver.set_min_objective(objective)
+        solver.set_min_objective(function)
         nlopt.srand(int(run.rng.integers(_LARGEST_INT)))
-        solver.optimize(run.x0)
+        solver.optimize(np.clip(objective.x0, lower, upper))
+
+    def minimize(self, run: Run) -> None:
+        """Run until NLopt converges or the harness ends the run."""
+        # SLSQP takes a whole gradient for its first step, and gives up where that is too long.
+        largest = 2.0**16 if self.algorithm == "LD_SLSQP" else LARGEST
+        solve = partial(self._solve, run)
+        run_library(run, solve, rescale=not self.ftol_abs, largest=largest, free_repeats=True)

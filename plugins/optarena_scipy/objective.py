@@ -1,31 +1,24 @@
 """The objective and its derivatives, in the forms that SciPy's methods need."""
 
 from collections.abc import Callable
-from math import inf, isfinite, isnan, sqrt
+from math import sqrt
 
 import numpy as np
 
 from optarena import Run
+from optarena.adapting import Breakdown, LibraryObjective
 from optarena.protocols import Floats
 
+Both = Callable[[Floats], tuple[float, Floats]]
+"""Gives the value and the gradient at a point."""
 
-class Breakdown(Exception):
-    """The method has reached a NaN or infinite point, so its best point so far stands."""
 
+class Extended:
+    """The objective beyond the bounds, for gradient methods that cannot be told of them."""
 
-class Objective:
-    """A run's objective. `extend` is for gradient methods that cannot be told of the bounds."""
-
-    def __init__(self, run: Run, extend: bool = False) -> None:
-        self._run, self._extend = run, extend
+    def __init__(self, run: Run, objective: LibraryObjective) -> None:
+        self._run, self._objective = run, objective
         self.left_bounds = False
-
-    def value(self, x: Floats) -> float:
-        """The value alone."""
-        if not isfinite(x.dot(x)):
-            raise Breakdown
-        value: float = self._run.evaluate(x)
-        return value
 
     def both(self, x: Floats) -> tuple[float, Floats]:
         """The value and gradient.
@@ -33,24 +26,26 @@ class Objective:
         Clipping makes the function flat outside the bounds while its gradient is not, which
         defeats a line search. So the slopes that rise outward are continued, and the rest are zero.
         """
-        if not isfinite(x.dot(x)):
+        nearest = np.minimum(np.maximum(x, self._run.lower), self._run.upper)
+        if nearest.tobytes() == x.tobytes():
+            return self._objective.value_and_gradient(x)
+        if not np.isfinite(x.dot(x)):
             raise Breakdown
-        run = self._run
-        value, gradient = run.evaluate_with_gradient(x)
-        if self._extend:
-            nearest = np.minimum(np.maximum(x, run.lower), run.upper)
-            if nearest.tobytes() != x.tobytes():
-                self.left_bounds = True
-                rises = gradient * (x - nearest)
-                return value + rises[rises > 0].sum(), np.where(rises < 0, 0.0, gradient)
-        return value, gradient
+        self.left_bounds = True
+        value, gradient = self._objective.value_and_gradient(nearest)
+        rises = gradient * (x - nearest)
+        return value + rises[rises > 0].sum(), np.where(rises < 0, 0.0, gradient)
 
 
 class Split:
     """`fun` and `jac` from one evaluation. SciPy's `jac=True` is the same, but slow."""
 
-    def __init__(self, both: Callable[[Floats], tuple[float, Floats]]) -> None:
+    def __init__(self, both: Both) -> None:
         self._both, self._key = both, b""
+
+    def holds(self, x: Floats) -> bool:
+        """Whether this is the point of the latest evaluation."""
+        return x.tobytes() == self._key
 
     def fun(self, x: Floats) -> float:
         """The value."""
@@ -69,34 +64,40 @@ class Split:
 class Curvature:
     """The Hessian as forward differences of gradients, each of them charged."""
 
-    def __init__(self, objective: Objective, exact_gradient: bool) -> None:
-        self._objective = objective
-        self._step = 2.0**-26 if exact_gradient else 2.0**-13  # the root of the gradient's error
+    def __init__(self, run: Run, both: Both, widths: Floats) -> None:
+        self._run, self._both = run, both
+        self._length = min(widths.max(), 1.0)
+        self._step = (
+            2.0**-26 if run.exact_gradient else 2.0**-13
+        )  # the root of the gradient's error
         self._recent: dict[bytes, tuple[float, Floats]] = {}
 
     def both(self, x: Floats) -> tuple[float, Floats]:
         """The value and gradient. Those of the iterate and its latest trial are paid for once."""
         key = x.tobytes()
-        self._recent[key] = (
-            self._recent.pop(key) if key in self._recent else self._objective.both(x)
-        )
+        self._recent[key] = self._recent.pop(key) if key in self._recent else self._both(x)
         if len(self._recent) > 2:
             del self._recent[next(iter(self._recent))]
         value, gradient = self._recent[key]
-        # A trust region shrinks at an infinite value, but tries a NaN point again.
-        return inf if isnan(value) else value, gradient.copy()
+        return value, gradient.copy()
 
     def hessp(self, x: Floats, direction: Floats) -> Floats:
         """The Hessian times a direction, for one gradient."""
         length = sqrt(direction @ direction)
         if length == 0:
             return np.zeros_like(x)
-        step = self._step * max(1.0, sqrt(x @ x)) / length
+        step = self._step * max(self._length, sqrt(x @ x)) / length
+        if self._outside(x + step * direction) > self._outside(x - step * direction):
+            step = -step
         here = self.both(x)[1]
-        product: Floats = (self._objective.both(x + step * direction)[1] - here) / step
+        product: Floats = (self._both(x + step * direction)[1] - here) / step
         if not np.isfinite(product).all():
             raise Breakdown
         return product
+
+    def _outside(self, x: Floats) -> int:
+        """How many coordinates are past a bound, where the function has no curvature."""
+        return int(np.count_nonzero((x < self._run.lower) | (x > self._run.upper)))
 
     def hess(self, x: Floats) -> Floats:
         """The Hessian, for D gradients."""

@@ -8,13 +8,41 @@ import numpy as np
 import torch
 
 from optarena import Batch, Run
-from optarena.adapting import global_generators, keyword_options, rehearse, try_options
+from optarena.adapting import (
+    global_generators,
+    keyword_options,
+    power_of_two,
+    rehearse,
+    try_options,
+)
 from optarena.protocols import Floats
 from optarena.targets import Target
 
 _RESERVED = ("maximize", "differentiable", "capturable")
 _LANES = 64
 """A multiple of torch's vector width. Numbers left over from a vector loop round differently."""
+_SCALE_FREE = {
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "NAdam",
+    "RMSprop",
+    "Adagrad",
+    "Adadelta",
+    "Rprop",
+    "Adafactor",
+    "Muon",
+    "LBFGS",
+}
+"""The classes whose steps depend on the size of the values only through epsilons and tolerances."""
+_IN_VALUE_UNITS = {"eps", "initial_accumulator_value", "tolerance_grad", "tolerance_change"}
+_DECOUPLED_DECAY = {"AdamW", "Adafactor", "Muon"}
+
+
+def _factor(gradient: Floats) -> float:
+    """What a run's gradients are multiplied by, given its first. It is 1 for a moderate one."""
+    size = np.abs(gradient).max().item()
+    return power_of_two(size) if 0 < size < np.inf else 1.0
 
 
 class _Adapter:
@@ -23,6 +51,10 @@ class _Adapter:
         parameters, *_ = inspect.signature(self.code).parameters
         self.options = keyword_options(self.code, options, [parameters, *_RESERVED])
         try_options(self.options, lambda some: self.code([self._parameter(np.ones(2))], **some))
+        # An option in the objective's units keeps them, and so does an `lr` like that of SGD.
+        name = wrapped if isinstance(wrapped, str) else ""
+        decays = options.get("weight_decay") and name not in _DECOUPLED_DECAY
+        self._rescale = name in _SCALE_FREE and _IN_VALUE_UNITS.isdisjoint(options) and not decays
         if isinstance(wrapped, str):  # a fault in a user's class is not an option's
             rehearse(self, 3)
 
@@ -44,14 +76,20 @@ class LockStep(_Adapter):
         parameter = self._parameter(numbers)
         parameter.grad = torch.from_numpy(slopes)
         optimizer = self.code([parameter], **self.options)
+        gradient[:] = batch.evaluate_with_gradient(x)[1]
+        factors = np.array([[_factor(row) if self._rescale else 1.0] for row in gradient])
+        rescale = (factors != 1).any()
         while True:
-            gradient[:] = batch.evaluate_with_gradient(x)[1]
+            if rescale:
+                with np.errstate(over="ignore"):
+                    gradient *= factors
             optimizer.step()
             if not np.isfinite(x).all():
                 batch.finish(~np.isfinite(x).all(axis=1))
             if batch.clipped:
                 x.clip(batch.lower, batch.upper, out=x)
             batch.move_to(x)
+            gradient[:] = batch.evaluate_with_gradient(x)[1]
 
 
 class _Breakdown(Exception):
@@ -61,8 +99,9 @@ class _Breakdown(Exception):
 class _Closure:
     """Sets the gradient and returns the loss, as `step(closure)` expects."""
 
-    def __init__(self, run: Run, parameter: torch.nn.Parameter) -> None:
+    def __init__(self, run: Run, parameter: torch.nn.Parameter, rescale: bool) -> None:
         self._run, self._parameter = run, parameter
+        self._factor = None if rescale else 1.0
         self._paid: tuple[bytes, float, Floats] | None = None
 
     def point(self) -> Floats:
@@ -75,9 +114,18 @@ class _Closure:
     def prepare(self) -> bytes:
         """Evaluate before the step, for optimizers that read `grad` and ignore their closure."""
         x = self.point()
-        self._paid = x.tobytes(), *self._run.evaluate_with_gradient(x)
+        self._paid = x.tobytes(), *self._evaluate(x)
         self._set_gradient(self._paid[2].copy())
         return self._paid[0]
+
+    def _evaluate(self, x: Floats) -> tuple[float, Floats]:
+        value, gradient = self._run.evaluate_with_gradient(x)
+        if self._factor is None:
+            self._factor = _factor(gradient)
+        if self._factor == 1:
+            return value, gradient
+        with np.errstate(over="ignore"):
+            return value * self._factor, gradient * self._factor
 
     def _set_gradient(self, gradient: Floats) -> None:
         self._parameter.grad = torch.from_numpy(gradient).view_as(self._parameter)
@@ -87,7 +135,7 @@ class _Closure:
         if paid and paid[0] == x.tobytes():
             _, value, gradient = paid
         else:
-            value, gradient = self._run.evaluate_with_gradient(x)
+            value, gradient = self._evaluate(x)
         self._set_gradient(gradient)
         return torch.tensor(value, dtype=torch.float64)
 
@@ -101,7 +149,8 @@ class OneRun(_Adapter):
         with global_generators(seed), torch.random.fork_rng([]), suppress(_Breakdown):
             torch.default_generator.manual_seed(seed)
             parameter = self._parameter(run.x0)
-            optimizer, closure = self.code([parameter], **self.options), _Closure(run, parameter)
+            optimizer = self.code([parameter], **self.options)
+            closure = _Closure(run, parameter, self._rescale)
             arguments = [closure] if inspect.signature(optimizer.step).parameters else []
             while True:
                 before = closure.prepare()
