@@ -49,7 +49,7 @@ def test_populations_match_pycma_and_stop_at_the_budget():
         expected += (asked := solver.ask())
         solver.tell(asked, [x @ x for x in asked])
     assert result.nfev == 40 < len(expected)
-    np.testing.assert_array_equal(seen, expected[:40])
+    np.testing.assert_array_equal(seen, [*expected[:39], [3, 3]])  # the last call tries the start
 
 
 def test_single_points_with_a_stop_and_a_recommendation():
@@ -57,11 +57,11 @@ def test_single_points_with_a_stop_and_a_recommendation():
         Compass,
         points=lambda asked: asked["x"],
         stop=lambda solver: len(solver.told) == 3,
-        recommend=lambda solver: solver.x * len(solver.told),
+        recommend=lambda solver: solver.x / len(solver.told),
     )
     result, seen = recorded(compass, 10, step=0.5)
     np.testing.assert_array_equal(seen[:3], [[3, 3], [2.5, 2.5], [2, 2]])
-    assert (result.nfev, result.x.tolist()) == (3, [9, 9])
+    assert (result.nfev, result.x.tolist()) == (4, [1, 1])
     with pytest.raises(optarena.InputError, match="did you mean 'step'"):
         recorded(compass, 10, steps=1)
 

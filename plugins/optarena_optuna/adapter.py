@@ -43,7 +43,7 @@ class Optuna:
         sampler = self.code(seed=int(run.rng.integers(2**31)), **options)
         study = optuna.create_study(sampler=sampler)
         study.enqueue_trial(start)
-        for _ in range(run.remaining):
+        while run.remaining:
             trial = study.ask(space)
             point = trial.params
             study.tell(trial, objective.value(np.array([point[name] for name in names])))

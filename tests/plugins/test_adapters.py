@@ -129,3 +129,24 @@ def test_a_bad_option_is_refused_before_anything_runs(name, options, remedy, run
 def test_infinite_bounds(name, bounds, runs_of):
     problem = {"name": lambda x: ((x - 2.5) ** 2).sum(), "x0": [2, 3], "bounds": bounds}
     assert runs_of(name, problem, runs=1, budget=400).best_value.item() < 1e-6
+
+
+@pytest.mark.parametrize("name", ["modcma", "nevergrad.CMA", "scipy.COBYQA", "nlopt.LN_BOBYQA"])
+def test_bounds_of_1e20_stand_for_none(name):
+    result = optarena.minimize(slope, [3, 2], (-1e20, 1e20), name, 600)
+    assert result.fun < 1e-6
+
+
+@pytest.mark.parametrize("name", ["scipy.Nelder-Mead", "nlopt.LN_BOBYQA", "modcma"])
+def test_tolerances_follow_a_narrow_box(name):
+    result = optarena.minimize(lambda x: slope(1e12 * x), [0, 0], (-1e-11, 1e-11), name, 600)
+    assert result.fun < 1e-8
+
+
+@pytest.mark.parametrize("name", ["CMA", "Cobyla", "SQP"])
+@pytest.mark.parametrize("scale", [1e9, 1e25])
+def test_nevergrad_ranks_large_values(name, scale):
+    result = optarena.minimize(
+        lambda x: scale * (1 + slope(x)), [0, 0], (-9, 9), f"nevergrad.{name}", 300
+    )
+    assert slope(result.x) < 1e-3

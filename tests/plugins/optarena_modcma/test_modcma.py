@@ -28,3 +28,17 @@ def test_the_first_generation_surrounds_x0_on_the_scale_of_each_coordinate():
     )
     np.testing.assert_allclose(np.mean(points, axis=0), [0.3, 400], rtol=0.03)
     np.testing.assert_allclose(np.std(points, axis=0), [0.05, 100], rtol=0.1)
+
+
+def test_it_reaches_an_optimum_in_a_corner_quickly(runs_of):
+    runs = runs_of("modcma", {"name": "bbob.f5", "dimension": 5}, runs=10, budget=500)
+    assert runs.success.all()
+    assert runs.evaluations_to_success.median() < 150
+
+
+def test_it_reaches_an_optimum_on_a_face():
+    centre = np.array([6, -7, 1, 2, 3])
+    result = optarena.minimize(
+        lambda x: np.sum((x - centre) ** 2), [0] * 5, (-5, 5), "modcma", 1000
+    )
+    assert result.x == pytest.approx([5, -5, 1, 2, 3], abs=1e-4)

@@ -33,7 +33,8 @@ def test_points_are_those_of_nlopt(algorithm):
         return rosen(x)
 
     optarena.minimize(recorded, [-1.2, 1], (-5, 5), f"nlopt.{algorithm}", 30, gradient=rosen_der)
-    np.testing.assert_array_equal(ours, theirs[:30])
+    # `minimize` keeps its last call for the start, where the algorithm does not begin there.
+    np.testing.assert_array_equal(ours[:29], theirs[:29])
 
 
 @pytest.mark.parametrize("algorithm", ["GN_CRS2_LM", "LN_NEWUOA_BOUND", "LN_COBYLA", "GN_AGS"])
@@ -70,3 +71,33 @@ def test_a_huge_gradient_gives_no_warning():
         rosen, [0, 3], (-5, 5), "nlopt.LD_LBFGS", 5, gradient=lambda x: np.full(2, 1e200)
     )
     assert result.fun == rosen([0, 3])
+
+
+@pytest.mark.parametrize("algorithm", ["LD_SLSQP", "LD_MMA", "LD_TNEWTON", "LN_PRAXIS", "GD_MLSL"])
+def test_no_point_is_paid_for_twice_in_succession(algorithm):
+    points = []
+    name = f"nlopt.{algorithm}"
+    optarena.minimize(lambda x: points.append(x) or rosen(x), [-1.2, 1], (-5, 5), name, 300)
+    assert np.diff(points, axis=0).any(axis=1).all()
+
+
+def test_a_huge_penalty_does_not_freeze_newuoa():
+    def walled(x):
+        return 1e300 if x[1] > 0.5 else (x[0] + 1) ** 2 + (x[1] - 1) ** 2
+
+    problem = {"name": walled, "x0": [2, 0], "bounds": [-3, 3]}
+    suite = {"runs": 1, "budget": 100, "timeout": 60, "problems": [problem]}
+    row = optarena.run(suite | {"optimizers": ["nlopt.LN_NEWUOA_BOUND"]}).runs.iloc[0]
+    assert row.status == "completed"
+    assert row.best_value < walled([2, 0])
+
+
+def test_an_absolute_tolerance_is_in_the_objectives_units():
+    def calls(scale):
+        options = {"ftol_abs": 1e-3 * scale}
+        name = "nlopt.LN_NELDERMEAD"
+        return optarena.minimize(
+            lambda x: scale * rosen(x), [0, 3], (-5, 5), name, options=options
+        ).nfev
+
+    assert calls(2.0**-60) == calls(1.0) == calls(2.0**80) < 150

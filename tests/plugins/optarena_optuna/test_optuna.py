@@ -17,6 +17,7 @@ def test_points_are_those_of_study_optimize():
         return rosen(x)
 
     optarena.minimize(recorded, [1, 2], (-5, 5), peek, 1)  # the seed depends on its name
+    ours.clear()
     optarena.minimize(recorded, [1, 2], (-5, 5), Optuna("TPESampler", n_startup_trials=4), 20)
     sampler = optuna.samplers.TPESampler(seed=seeds[0], n_startup_trials=4)
     study = optuna.create_study(sampler=sampler)
@@ -29,3 +30,22 @@ def test_the_log_level_is_restored(runs_of):
     before = optuna.logging.get_verbosity()
     runs_of("optuna.RandomSampler", "sphere", budget=3)
     assert optuna.logging.get_verbosity() == before
+
+
+def test_cma_es_draws_its_first_generation_round_the_start():
+    points = []
+    name = "optuna.CmaEsSampler"
+    optarena.minimize(lambda x: points.append(x) or rosen(x), [-9, 10], (-10, 10), name, 7)
+    first, second = np.mean(points[1:], axis=0)
+    assert first < -4 and second > 4
+
+
+def test_tpe_learns_to_avoid_infinite_values():
+    values = []
+
+    def holed(x):
+        values.append(np.inf if x[0] < 2 else rosen(x - 2))
+        return values[-1]
+
+    optarena.minimize(holed, [2.5, 0], (-5, 5), "optuna.TPESampler", 60)
+    assert np.isinf(values[30:]).mean() < 0.35  # at random it would be 0.7

@@ -100,3 +100,56 @@ def test_options_reach_scipy():
     optarena.minimize(function, X0, None, name, gradient=optimize.rosen_der, options=options)
     direct = optimize.minimize(optimize.rosen, X0, jac=optimize.rosen_der, options=options)
     assert len(points) == direct.nfev
+
+
+@pytest.mark.parametrize("name", [*METHODS, "dual_annealing", "shgo", "basinhopping"])
+def test_no_point_is_paid_for_twice_in_succession(name):
+    points, function = recorder()
+    optarena.minimize(function, X0, (-5, 5), f"scipy.{name}", 100)
+    assert np.diff(points, axis=0).any(axis=1).all()
+
+
+def test_slsqp_pays_what_scipy_with_its_own_differences_does():
+    direct = optimize.minimize(optimize.rosen, X0, method="SLSQP", options={"maxiter": 10})
+    ours = optarena.minimize(optimize.rosen, X0, None, "scipy.SLSQP", options={"maxiter": 10})
+    assert ours.nfev == direct.nfev
+
+
+def test_direct_asks_for_the_same_points_under_any_offset():
+    def points(offset):
+        seen, function = recorder()
+        optarena.minimize(lambda x: function(x) + offset, [0, 0], (-2, 3), "scipy.direct", 150)
+        return seen
+
+    np.testing.assert_array_equal(points(0), points(1e4))
+
+
+def test_direct_reaches_the_last_target_on_a_sphere_with_an_offset(runs_of):
+    assert runs_of("scipy.direct", {"name": "bbob.f1", "dimension": 5}, budget=3000).success.all()
+
+
+@pytest.mark.parametrize("name", ["differential_evolution", "direct"])
+def test_a_global_search_finds_the_small_region_where_there_are_values(name):
+    def holed(x):
+        return np.nan if x[0] > -3 else (x[0] + 4) ** 2 + (x[1] - 1) ** 2
+
+    assert optarena.minimize(holed, [-3.2, 4], (-5, 5), f"scipy.{name}", 900).fun < 1e-4
+
+
+@pytest.mark.parametrize("bounds", [(0.1, 1), (0.3, 0.7), (-0.7, 1e-3), (1e9 + 0.1, 1e9 + 1)])
+@pytest.mark.parametrize("side", [0, 1])
+def test_differential_evolution_starts_on_a_bound(bounds, side):
+    middle, name = np.mean(bounds), "scipy.differential_evolution"
+    result = optarena.minimize(lambda x: (x[0] - middle) ** 2, [bounds[side]], bounds, name, 300)
+    assert result.fun < 1e-6
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e6])
+def test_a_target_that_the_user_sets_is_in_the_objectives_units(scale):
+    def function(x):
+        return scale * optimize.rosen(x)
+
+    options = {"f_target": 2 * scale}
+    result = optarena.minimize(function, X0, (-5, 5), "scipy.COBYLA", options=options)
+    assert 0.1 * scale < result.fun <= 2 * scale
+    assert result.nfev < 30

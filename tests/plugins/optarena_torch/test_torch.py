@@ -97,3 +97,21 @@ def test_overflow_ends_a_run_at_its_best_point(runs_of):
     assert set(runs.status) == {"completed"}
     assert (runs.evaluations < 100).all()
     assert np.isfinite(runs.best_value).all()
+
+
+@pytest.mark.parametrize("name", ["Adam", "RMSprop", "LBFGS"])
+def test_epsilons_and_tolerances_do_not_stop_tiny_values(name):
+    def answer(scale, **options):
+        def function(x):
+            return scale * loss(x)
+
+        entry, options = f"torch.{name}", {"lr": 0.03} | options
+        return optarena.minimize(
+            function, [0, 1, 1], None, entry, 20, gradient="torch", options=options
+        ).x
+
+    if name == "LBFGS":  # its first step depends on the gradient's size
+        assert loss(torch.tensor(answer(1e-18))) < loss(torch.tensor([0, 1, 1])) - 0.5
+    else:
+        assert answer(1e-18) == pytest.approx(answer(1), abs=1e-5)
+        assert answer(1e-18, eps=1e-8) == pytest.approx([0, 1, 1], abs=1e-6)
