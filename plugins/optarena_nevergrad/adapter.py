@@ -108,15 +108,18 @@ class Nevergrad:
         return family(**settings | self.options)
 
     def _ask_and_tell(self, run: Run, seed: int, objective: LibraryObjective) -> None:
-        budget = run.remaining
+        # `minimize` holds one evaluation back for the start, and frees it if that comes first.
+        budget = run.budget if run.remaining == run.budget - 1 else run.remaining
         optimizer = self._configured()(parametrization(run, objective.x0, seed), budget)
         recommend = run.noisy if self.recommend is None else self.recommend
-        for left in reversed(range(budget)):
+        for _ in range(budget):
             candidate = optimizer.ask()
             x = candidate.value
             loss = objective.value(x) if math.isfinite(x.dot(x)) else math.inf
-            if left or recommend:  # a last tell may fit a model that nothing would use
+            if run.remaining or recommend:  # a last tell may fit a model that nothing would use
                 optimizer.tell(candidate, loss)
+            if not run.remaining:
+                break
         if recommend:
             x = optimizer.recommend().value
             if np.isfinite(x).all():

@@ -45,6 +45,7 @@ def trace(spec, budget, function=slope, **problem):
     suite = {"runs": 1, "budget": budget, "optimizers": [spec.name], "problems": [problem]}
     row = optarena.run(suite, jobs=0).runs.iloc[0]
     assert row.status == "completed", row.message
+    del points[:4]  # the probe's calls, which are not charged
     assert 1 <= len(points) == row.evaluations <= budget
     return np.array(points), row
 
@@ -146,7 +147,8 @@ def test_tolerances_follow_a_narrow_box(name):
 @pytest.mark.parametrize("name", ["CMA", "Cobyla", "SQP"])
 @pytest.mark.parametrize("scale", [1e9, 1e25])
 def test_nevergrad_ranks_large_values(name, scale):
-    result = optarena.minimize(
-        lambda x: scale * (1 + slope(x)), [0, 0], (-9, 9), f"nevergrad.{name}", 300
-    )
-    assert slope(result.x) < 1e-3
+    def scaled(x):
+        return scale * (1 + (x[0] + 2) ** 2 + 2 * (x[1] - 1) ** 2)
+
+    result = optarena.minimize(scaled, [0, 0], (-9, 9), f"nevergrad.{name}", 300)
+    assert result.x == pytest.approx([-2, 1], abs=0.01)

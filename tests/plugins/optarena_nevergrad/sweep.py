@@ -29,6 +29,7 @@ def observe(name, dimension):
     suite = {"runs": 1, "budget": budget, "optimizers": [name], "problems": [problem]}
     started = time.process_time()
     row = optarena.run(suite, jobs=0).runs.iloc[0]
+    del points[:4]  # the probe's calls, which are not charged
     return {
         "name": name,
         "dimension": dimension,

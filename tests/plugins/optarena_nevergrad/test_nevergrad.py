@@ -27,8 +27,11 @@ def adapted(name, budget, **options):
         points.append(x)
         return loss(x)
 
-    result = optarena.minimize(recorded, X0, BOUNDS, f"nevergrad.{name}", budget, options=options)
-    return np.array(points), result
+    entry = {"name": f"nevergrad.{name}", "options": options}
+    problem = {"name": recorded, "x0": X0, "bounds": BOUNDS}
+    suite = {"runs": 1, "budget": budget, "optimizers": [entry], "problems": [problem]}
+    row = optarena.run(suite, jobs=0).runs.iloc[0]
+    return np.array(points[4:]), row  # the first four calls are the probe's
 
 
 def direct(configured, budget):
@@ -96,9 +99,9 @@ def test_random_search_covers_the_box_uniformly():
 
 def test_the_answer_is_the_best_point_unless_the_recommendation_is_asked_for():
     points, result = adapted("AvgRandomSearch", 60)
-    assert result.fun == min(map(loss, points))
+    assert result.best_value == min(map(loss, points))
     _, optimizer = direct(ng.optimizers.registry["AvgRandomSearch"], 60)
-    answer = adapted("AvgRandomSearch", 60, recommend=True)[1].x
+    answer = adapted("AvgRandomSearch", 60, recommend=True)[1].best_x
     np.testing.assert_array_equal(answer, optimizer.recommend().value)
     assert answer.tolist() not in points.tolist()
 

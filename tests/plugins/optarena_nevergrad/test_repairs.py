@@ -32,14 +32,14 @@ def points(name, budget, dimension=2, function=bowl, **options):
 
 
 def metamodel_cast(monkeypatch, capfd):
-    assert min(bowl(np.array(x)) for x in points("MetaModel", 40)) < 1e-8
+    assert min(bowl(np.array(x)) for x in points("MetaModel", 41)) < 1e-8
 
 
 def metamodel_clock(monkeypatch, capfd):
-    idle = points("MetaModel", 40)
+    idle = points("MetaModel", 41)
     crawling = types.SimpleNamespace(time=itertools.count(step=15).__next__)
     monkeypatch.setattr(callbacks, "time", crawling)
-    assert points("MetaModel", 40) == idle
+    assert points("MetaModel", 41) == idle
 
 
 def no_threads(monkeypatch, capfd):
