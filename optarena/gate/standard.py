@@ -6,12 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from optarena.probe import Probe
 from optarena.protocols import Floats
 from optarena.results import CellResults
 from optarena.results.cell import PRECISION
 
 _ERRORS_IN_TOLERANCE = 6
 """Where scores are noisy, the tolerance is at least this many of their standard errors."""
+_ROUNDINGS_IN_TOLERANCE = 16
+"""A baseline meets runs from other machines, which may round the best value differently."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +70,9 @@ def standard_of(cell: CellResults) -> Standard:
     by_rule = scoring.basis == "success"
     if by_rule and scoring.optimum_known:
         return Standard("rule", None, least_regret(cell.case))
-    tolerance = np.maximum(cell.tolerance, _ERRORS_IN_TOLERANCE * scoring.score_error)
+    rounding = Probe(**cell.case["probe"] or {}).precision * np.abs(cell.reference)
+    least = np.fmax(_ROUNDINGS_IN_TOLERANCE * rounding, _ERRORS_IN_TOLERANCE * scoring.score_error)
+    tolerance = np.maximum(cell.tolerance, least)
     if by_rule:
         return Standard("rule", cell.reference, tolerance)
     return Standard("goal", cell.reference, tolerance, noisy=scoring.score_error > 0)

@@ -1,5 +1,7 @@
 """Problems whose optimum is unknown or disproved, and problems with noise of their own."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import optarena
 from optarena import gate
 
 BOX = {"dimension": 2, "bounds": [-5, 5], "vectorized": True}
-NOISE = np.random.default_rng(0)
+NOISE = np.random.RandomState()
 
 
 def bowl(x, a=1.0, b=0.0):
@@ -48,16 +50,35 @@ def findings(results, file):
     return {(f.kind, f.key[0], f.check) for f in gate.check(results, file).findings}
 
 
+@pytest.fixture(autouse=True)
+def seeded_noise():
+    NOISE.seed(0)
+
+
 @pytest.fixture
 def file(tmp_path):
     return tmp_path / "base.json"
 
 
 def test_the_same_value_at_five_times_the_cost_fails(file):
-    gate.write_baseline(run({"mine": (shrink, {})}), file)
-    assert not findings(run({"mine": (shrink, {"stream": 1})}), file)
-    slower = run({"mine": (shrink, {"pace": 5})})
-    assert findings(slower, file) == {("failed", "mine", "evaluations")}
+    def results(**options):
+        return run({"mine": (shrink, options)}, {"options": {"b": 1.0}})
+
+    gate.write_baseline(results(), file)
+    assert not findings(results(stream=1), file)
+    assert findings(results(pace=5), file) == {("failed", "mine", "evaluations")}
+
+
+def test_values_that_another_machine_rounds_differently_reach_the_goal(file, monkeypatch):
+    def rounded(x):
+        return bowl(x, b=1e9) * (1 + float(os.environ["ROUNDING"]))
+
+    def results(rounding):
+        monkeypatch.setenv("ROUNDING", str(rounding))
+        return run({"mine": (shrink, {})}, {"name": rounded})
+
+    gate.write_baseline(results(0), file)
+    assert gate.check(results(8 * 2.0**-52), file).passed
 
 
 def test_an_optimizer_that_never_reaches_the_goal_is_guarded_on_its_gap(file):
