@@ -91,7 +91,6 @@ def execute(
     workload, usage = selection.of(plan), files_used()
     _check_room(workload)
     executor.prepare(plan, usage)
-    out_here = out and out.absolute()  # a probe in this process may change the working folder
     try:
         probes = take_probes(plan, workload, executor)
         plan = with_probes(plan, probes, earlier)
@@ -99,7 +98,7 @@ def execute(
     except BaseException:
         executor.release()
         raise
-    with open_ledger(plan, usage, out_here, resume) as ledger:
+    with open_ledger(plan, usage, out, resume) as ledger:
         try:
             for task, _, outcome in probes:
                 ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))

@@ -219,6 +219,8 @@ class Plan:
     timeout: float | None = None
     floors: Sequence[Floor] = ()
     file: Path | None = None
+    folder: Path = field(default_factory=Path.cwd)
+    """Where the suite's relative paths start."""
     suite: Mapping[str, Any] = field(default_factory=dict)
     """The suite as it was written."""
 

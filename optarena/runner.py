@@ -43,7 +43,7 @@ def run(
     suite runs in the calling process. `resume` keeps the rows in `out` that still stand.
     `scheduler` is a Dask client, or a scheduler's address, whose workers replace local ones.
     """
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else Path(out).expanduser().absolute()
     with open_executor(jobs, scheduler) as executor:
         from optarena.execution import execute
         from optarena.suite import plan_suite

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -20,11 +19,6 @@ def sides_of(plan: Plan) -> list[Entry | Case]:
     """A plan's optimizers and then its problems, in the order of the manifest."""
     entries, cases = (cell.entry for cell in plan.cells), (cell.case for cell in plan.cells)
     return [*dict.fromkeys(entries), *dict.fromkeys(cases)]
-
-
-def folder_of(plan: Plan) -> Path:
-    """Where a plan's relative paths start."""
-    return plan.file.absolute().parent if plan.file else Path.cwd()
 
 
 def _labelled(

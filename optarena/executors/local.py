@@ -83,12 +83,12 @@ class LocalWorkers:
     def prepare(self, plan: Plan, usage: Usage) -> None:
         """Pickle the plan's code."""
         from optarena.executors.parcels import Packer
-        from optarena.workload import folder_of, sides_of
+        from optarena.workload import sides_of
 
         self._packer = Packer(plan)
         self._briefing = replace(self._packer.briefing, search_path=list(sys.path))
         recipes = [side.recipe for side in sides_of(plan)]
-        if any(recipe.is_users or recipe.files(folder_of(plan)) for recipe in recipes):
+        if any(recipe.is_users or recipe.files(plan.folder) for recipe in recipes):
             self._keep_warm = False
         if self._keep_warm:
             self._digests = self._digests | self._packages.behind(self._packer.plugins)

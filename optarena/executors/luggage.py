@@ -12,7 +12,7 @@ from optarena.plan import Plan
 from optarena.usercode.installed import files_in
 from optarena.usercode.sources import active_code
 from optarena.usercode.usage import Usage, data_files
-from optarena.workload import folder_of, sides_of
+from optarena.workload import sides_of
 
 MAX_BYTES = 2**28
 _QUOTED = re.compile(rb"""(?=["']([^"'\n\\]{1,200})["'])""")
@@ -71,7 +71,7 @@ class Luggage:
 
 def pack_luggage(plan: Plan, briefing: Briefing, usage: Usage) -> Luggage:
     """Gather what options name, what was read on import, and what the code mentions if it fits."""
-    paths = (path for side in sides_of(plan) for path in side.recipe.files(folder_of(plan)))
+    paths = (path for side in sides_of(plan) for path in side.recipe.files(plan.folder))
     named = [path for path in dict.fromkeys(paths) if path.exists()]
     needed = [*named, *data_files(usage.read | active_code().files_read)]
     files: dict[Path, bytes] = {}

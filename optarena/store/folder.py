@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -27,7 +28,7 @@ REPORT = "report.html"
 REPLACED = "replaced"
 LOCK = ".lock"
 UNFINISHED = ".unfinished"
-"""A file that is being written. The dot hides it from pandas."""
+"""Ends the name of a file that is being written. A dot in front hides the file from pandas."""
 
 
 @cache
@@ -51,12 +52,14 @@ def new_manifest(plan: Plan) -> dict[str, Any]:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is whole and on the disk."""
-    unfinished = path.with_name(UNFINISHED)
+    unfinished = path.with_name(f".{path.name}{UNFINISHED}")
     try:
         with unfinished.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, unfinished)
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from optarena.records import OBSERVED
 from optarena.usercode import sources
 from optarena.usercode.installed import Packages, file_digest, installed_version, library_versions
 from optarena.usercode.usage import Usage, data_files
-from optarena.workload import folder_of, sides_of
+from optarena.workload import sides_of
 
 Key = tuple[str, str, int]
 _IMMATERIAL = ("recipe", "label", "runs", "cost", *OBSERVED)
@@ -37,7 +37,7 @@ class Provenance:
     """A fingerprint of each optimizer and problem, and the files and libraries that runs used."""
 
     def __init__(self, plan: Plan, usage: Usage) -> None:
-        self._plan, self._folder, self._started = plan, folder_of(plan), time.time()
+        self._plan, self._folder, self._started = plan, plan.folder, time.time()
         self._packages, self._digest = Packages(), cache(file_digest)
         self._fingerprints = {side: self._fingerprint(side) for side in sides_of(plan)}
         self._code = {module.path for module in sources.snapshot().values()}

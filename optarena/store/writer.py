@@ -36,7 +36,7 @@ def has_results(folder: Path, resume: bool) -> bool:
         raise InputError(f"{folder} is a file; give a folder for the results")
     found = {path.name for path in folder.iterdir()} if folder.exists() else set()
     if LOCK in found and MANIFEST not in found and not parts(folder):  # stopped at the very start
-        found -= {LOCK, UNFINISHED, RUNS}
+        found -= {LOCK, f".{MANIFEST}{UNFINISHED}", RUNS}
     if found and not resume:
         remedy = "choose"
         if MANIFEST in found:

@@ -105,5 +105,6 @@ def plan_suite(suite: SuiteLike) -> Plan:
         timeout=model.timeout,
         floors=list(_floors(source, model, cells)),
         file=source.file,
+        folder=source.folder,
         suite=source.data,
     )

@@ -5,7 +5,7 @@ import reprlib
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -33,11 +33,8 @@ class Source:
     data: Any
     file: Path | None = None
     root: Node | None = None
-
-    @property
-    def folder(self) -> Path:
-        """Where the suite's relative paths start."""
-        return self.file.absolute().parent if self.file else Path.cwd()
+    folder: Path = field(default_factory=Path.cwd)
+    """Where the suite's relative paths start. It is absolute, as users' code may call `chdir`."""
 
     @property
     def anchored(self) -> set[str]:
@@ -89,4 +86,4 @@ def read_source(suite: SuiteLike) -> Source:
     if not isinstance(suite, str | os.PathLike):
         raise InputError(f"the suite is {reprlib.repr(suite)}; give a file's path, or a dict")
     data, root = parse(file := Path(suite).expanduser())
-    return Source(data, file, root)
+    return Source(data, file, root, file.absolute().parent)

@@ -96,7 +96,7 @@ def test_the_disk_may_fill_at_any_write(monkeypatch, sound_syncs):
         patch.setattr(os, "fsync", fsync)
         with pytest.raises(optarena.InputError, match=r"No space left.*add --resume"):
             optarena.run(changed, "out", jobs=0, resume=True)
-    assert not list(Path("out").rglob(UNFINISHED))
+    assert not list(Path("out").rglob(f"*{UNFINISHED}"))
     assert set(before.seconds[:8]) <= set(optarena.load("out").runs.seconds)
     resumed = optarena.run(changed, "out", jobs=0, resume=True)
     assert resumed.manifest["reused"] == 8
@@ -136,3 +136,12 @@ def test_rows_that_would_not_fit_in_memory_are_refused():
     with pytest.raises(optarena.InputError, match=r"take 16,1\d\d\.\d GB.*lower `runs`"):
         optarena.run(suite, "out", jobs=0)
     assert not contents(".")
+
+
+def test_code_that_changes_folder_on_import_misplaces_nothing(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "first.py").write_text("import os\nos.chdir('elsewhere')\nf = sum\n")
+    (tmp_path / "second.py").write_text("f = max\n")
+    problems = [{"name": f"{name}.py:f", "x0": [1, 2]} for name in ("first", "second")]
+    assert not optarena.run({"runs": 1, "optimizers": "bfgs", "problems": problems}, "out").failures
+    assert len(optarena.load(tmp_path / "out").runs) == 2
