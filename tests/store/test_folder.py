@@ -33,7 +33,7 @@ def test_pandas_opens_it_and_the_manifest_says_how_it_was_made():
     pd.testing.assert_frame_equal(optarena.load("out").runs, results.runs)
     assert sorted(pd.read_parquet("out/runs").best_value) == sorted(results.runs.best_value)
     manifest = json.loads(Path("out/manifest.json").read_text())
-    assert (manifest["format_version"], manifest["complete"]) == (1, True)
+    assert (manifest["format_version"], manifest["complete"]) == (2, True)
     assert manifest["suite"]["source"] == SUITE
     assert manifest["packages"]["pandas"].startswith(pd.__version__)
 
@@ -121,9 +121,9 @@ def test_a_damaged_file_is_named_and_can_be_replaced(monkeypatch):
 def test_a_later_format_is_refused():
     run()
     manifest = Path("out/manifest.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 3}))
     for action in (lambda: optarena.load("out"), lambda: run(resume=True)):
-        with pytest.raises(optarena.InputError, match="format 2; upgrade"):
+        with pytest.raises(optarena.InputError, match="format 3; upgrade"):
             action()
 
 
@@ -140,7 +140,7 @@ def test_rows_that_would_not_fit_in_memory_are_refused():
 
 def test_code_that_changes_folder_on_import_misplaces_nothing(tmp_path):
     (tmp_path / "elsewhere").mkdir()
-    (tmp_path / "first.py").write_text("import os\nos.chdir('elsewhere')\nf = sum\n")
+    (tmp_path / "first.py").write_text(f"import os\nos.chdir(r'{tmp_path}/elsewhere')\nf = sum\n")
     (tmp_path / "second.py").write_text("f = max\n")
     problems = [{"name": f"{name}.py:f", "x0": [1, 2]} for name in ("first", "second")]
     assert not optarena.run({"runs": 1, "optimizers": "bfgs", "problems": problems}, "out").failures
