@@ -28,6 +28,8 @@ def _false_optima(results: Results) -> Iterator[str]:
         remedy = "Check the problem's plugin"
         if not scoring.case["plugin"]:
             remedy = "Remove optimum_value, or set it to that or less"
+            if not (scoring.has_own_noise or scoring.case["scored"] or scoring.best_is_repeated):
+                remedy += ". If the objective is random, set `noisy: true` instead"
         yield (
             f"The stated optimum of {place_name(place)}, {stated:.15g}, is wrong: runs reached "
             f"{reached}. It is judged as if no optimum were known. {remedy}."
@@ -48,23 +50,36 @@ def _errors(found: _Found) -> str:
 
 
 def _noise(results: Results) -> Iterator[str]:
-    if rough := problems_where(results, lambda scoring: scoring.too_noisy_for_success):
-        yield (
-            f"There is no success rate on {places(rough)}: the objective is noisy, and a score's "
-            f"standard error ({_errors(rough)}) is larger than the success threshold. Optimizers "
-            "are ranked by their scores. Raise the threshold or score_draws, or give a score "
-            "function."
-        )
+    too_noisy = problems_where(results, lambda scoring: scoring.too_noisy_for_success)
+    margins = {"regret": "", "value": "'s distance from the best value"}
+    for measure, margin in margins.items():
+        if rough := {p: s for p, s in too_noisy.items() if s.case["success"]["measure"] == measure}:
+            yield (
+                f"There is no success rate on {places(rough)}: the objective is noisy, and a "
+                f"score's standard error ({_errors(rough)}) is larger than the success threshold"
+                f"{margin}. Optimizers are ranked by their scores. Raise the threshold or "
+                "score_draws, or give a score function."
+            )
     if unmarked := problems_where(results, lambda scoring: scoring.unmarked_noise):
         yield (
-            f"On {places(unmarked)}, one start point had different values, so the objective seems "
+            f"On {places(unmarked)}, one point had different values, so the objective seems "
             "to be noisy and lucky draws may decide these results. Set `noisy: true` and run again."
         )
 
 
+def _empty_contests(results: Results) -> Iterator[str]:
+    if easy := problems_where(results, lambda scoring: scoring.succeeds_at_once):
+        yield (
+            f"On {places(easy)}, most runs succeed with their first evaluation, so success says "
+            "little. Make the success rule stricter."
+        )
+    if barren := problems_where(results, lambda s: s.basis == "reach" and not s.has_answers):
+        yield f"On {places(barren)}, no run ended with a value."
+
+
 def doubts(results: Results) -> list[str]:
     """Where the runs contradict the suite, or cannot answer what it asks, with the remedy."""
-    return [*_false_optima(results), *_noise(results)]
+    return [*_false_optima(results), *_noise(results), *_empty_contests(results)]
 
 
 def _where(results: Results, found: _Found) -> str:
@@ -73,7 +88,9 @@ def _where(results: Results, found: _Found) -> str:
 
 def basis(results: Results) -> Iterator[str]:
     """What the ranks rest on, where that is not a success rate."""
-    if reach := problems_where(results, lambda s: s.basis == "reach" and not s.cut_short):
+    if reach := problems_where(
+        results, lambda s: s.basis == "reach" and s.has_answers and not s.cut_short
+    ):
         goal = "the best value that any found"
         scoring, *others = reach.values()
         if not others and scoring.case["same_instances"]:

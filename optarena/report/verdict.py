@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from optarena.analysis.ranks import FEWEST_FUNCTIONS
 from optarena.report import findings
 from optarena.report.wording import counted, listed, percent, places
 from optarena.results import Results
+from optarena.results.summary import shared_ranks
 
 
 @dataclass(frozen=True)
@@ -97,13 +96,18 @@ def _basis(results: Results) -> Iterator[str]:
         yield "No run succeeded, so optimizers are ranked by how close they came."
 
 
-def _record(leader: "pd.Series[Any]") -> list[str]:
-    """The leader's mean shares of runs that met their goal, where they are defined."""
-    shares = {
-        "a mean success rate of {}": leader["success_rate"],
-        "{} of its runs at the best value found": leader["reach_rate"],
+def _record(results: Results, leader: str) -> Iterator[str]:
+    """The leader's mean shares of runs that met their goal, on the problems that have them."""
+    wordings = {
+        "success_rate": "a mean success rate of {}",
+        "reach_rate": "{} of its runs at the best value found",
     }
-    return [text.format(percent(share)) for text, share in shares.items() if not np.isnan(share)]
+    shared = shared_ranks(results.summary())
+    rows = shared[shared["optimizer"] == leader]
+    for column, wording in wordings.items():
+        if count := rows[column].count():
+            where = f" on {count:,} of them" if count < len(rows) else ""
+            yield wording.format(percent(rows[column].mean())) + where
 
 
 def _copies(results: Results) -> Iterator[str]:
@@ -135,7 +139,7 @@ def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdic
         reason = "No problem was run by all the optimizers, so compare them problem by problem."
         return Verdict("There is no overall ranking", [*doubts, reason])
     leader, mean, _, problems = ranks.iloc[0, :4]
-    record = _record(ranks.iloc[0])
+    record = list(_record(results, leader))
     if len(ranks) == 1:
         samples = sum(cell.distinct_runs for cell in cells)
         runs = counted(samples, "run" if samples == sum(map(len, cells)) else "distinct run")

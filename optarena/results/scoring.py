@@ -23,6 +23,8 @@ _STANDARD_ERRORS = 6
 """A difference of fewer standard errors may be chance, in the luckiest of thousands of runs."""
 _ERRORS_IN_A_TARGET = 4
 """A hit must clear its target by two standard errors, so chance may miss any target within four."""
+_EXCUSED_SHARE = 0.01
+"""Of the largest first regret, the most that an answer may lie below a true optimum."""
 _FEWEST_BEST_ANSWERS = 5
 _SURE_DIGITS = 15
 
@@ -141,9 +143,16 @@ class Scoring:
 
     @cached_property
     def unmarked_noise(self) -> bool:
-        """Whether one start point had clearly different values, on a problem not marked noisy."""
-        if self.has_own_noise or self.case["scored"]:
+        """Whether lucky draws may have decided results, on a problem that is not marked noisy."""
+        if self.case["noisy"] or self.case["scored"]:
             return False
+        if self.has_own_noise:
+            # The noise showed only after the runs. A run may have been stopped by a lucky draw, and
+            # an answer whose second draw agreed with its first has kept that value.
+            scored = self._column("score_error") > 0
+            kept_a_draw = ~scored & (self._values <= np.median(self._column("best_value")[scored]))
+            ended_early = self._column("evaluations") < self.case["budget"]
+            return bool(kept_a_draw.any() or (self.case["stop_at_success"] and ended_early.any()))
         same_start = self._column("run") if self.case["x0"] is None else self._group
         starts = pd.Series(self._column("start_value")).groupby(same_start)
         low, high = starts.min(), starts.max()
@@ -172,9 +181,15 @@ class Scoring:
         """The tolerance of each group of runs, before any allowance for noise or for a stop."""
         completed = np.isfinite(self._values)[:, None]
         curves = np.where(completed, self._column("curve"), np.nan)
-        least = self._least.reindex(self._group).to_numpy()
-        counts = checkpoints(self.case["budget"], self.case["dimension"])
-        return tolerances(curves, counts, least, self._group, self._rounding)
+        return tolerances(
+            curves,
+            checkpoints(self.case["budget"], self.case["dimension"]),
+            starts=self._column("x0"),
+            answers=self._column("best_x"),
+            best=self._least.reindex(self._group).to_numpy(),
+            groups=self._group,
+            precision=self._rounding,
+        )
 
     @cached_property
     def _tolerances(self) -> "pd.Series[float]":
@@ -194,6 +209,11 @@ class Scoring:
         """How far above the best value found a run on each instance may end and yet reach it."""
         return np.array(self._tolerances.reindex(self._groups(instances)), float)
 
+    @property
+    def has_answers(self) -> bool:
+        """Whether any run ended with a value."""
+        return bool(np.isfinite(self._values).any())
+
     @cached_property
     def best_is_repeated(self) -> bool:
         """Whether more than one run reached the best value found. One always does."""
@@ -207,9 +227,11 @@ class Scoring:
         """The stated optimum and a better value, if runs went clearly below it."""
         if not self.case["known_value"]:
             return None
-        rule, optima = self.case["success"], self._column("optimum_value")
-        threshold = rule["threshold"] if rule["measure"] == "regret" else 0.0
+        optima = self._column("optimum_value")
         excess = optima - self._values
+        if not (excess > 0).any():
+            return None
+        threshold = self._excused_excess()
         if not (excess > threshold).any():
             return None
         margin = np.maximum(threshold, self._exact_tolerances.reindex(self._group).to_numpy())
@@ -223,6 +245,18 @@ class Scoring:
         if self.score_error and self._least_median[group] < optima[row]:
             return float(optima[row]), float(self._least_median[group])
         return float(optima[row]), float(self._least[group])
+
+    def _excused_excess(self) -> float:
+        """How far below the optimum the success rule lets an answer lie.
+
+        A threshold that is large beside all of the function's values excuses less.
+        """
+        rule = self.case["success"]
+        if rule["measure"] != "regret":
+            return 0.0
+        first_regrets = self._column("curve")[:, 0] - self._column("optimum_value")
+        largest = np.fmax.reduce(first_regrets, initial=0.0) or math.inf
+        return float(min(rule["threshold"], _EXCUSED_SHARE * largest))
 
     def _beyond_chance(self, excess: Floats) -> Floats:
         """What is left of each run's excess, or of its cell's mean, after allowing for chance."""
@@ -262,6 +296,12 @@ class Scoring:
     def has_success(self) -> bool:
         """Whether successes and success rates stand."""
         return self._rule_applies and not self.too_noisy_for_success
+
+    @property
+    def succeeds_at_once(self) -> bool:
+        """Whether most runs meet the success rule with their first evaluation."""
+        at_once = self._column("evaluations_to_success") == 1
+        return self.has_success and bool(at_once.mean() > 0.5)
 
     @cached_property
     def basis(self) -> Literal["success", "reach", "score"]:

@@ -10,6 +10,10 @@ Runs that fall from a penalty or a steep wall in one leap come within the tolera
 ends the shrinking too early. It shows when much of their work is done after that, and the shrinking
 then begins again from the height of that work. Only this check looks at values within the
 tolerance, which depend on rounding.
+
+Values alone cannot tell a quadratic in a very wide box from a steep one in a narrow box, but points
+can. Where runs start far from their answers, for the size of those answers, the gap is at most an
+estimate of the one that they would have had at a near start.
 """
 
 from dataclasses import dataclass
@@ -28,6 +32,12 @@ _LAST_HALVINGS = 2
 """These may only polish an answer, so they do not count as work."""
 _ROUNDING_ERRORS = 4
 """The least tolerance, in units of the rounding of the best value."""
+_NEAR_START = 3
+"""A start is near an answer x if it is within this many times max(1, |x|)."""
+_SAME_POINT = 1e-5
+"""Answers that are closer than this share of the distance to a near start are one point."""
+_SCATTERS_IN_TOLERANCE = 100
+"""The values of such answers tie, and at this ratio rounding to tolerances seldom parts them."""
 _PENALTY_RATIO = 1e100
 """A gap that falls by this factor at once was a penalty, however little progress follows."""
 
@@ -93,15 +103,50 @@ class _Progress:
         finishing = _LAST_DECADES * np.fmax(self.gaps[:, -1], self.rounding)
         return np.fmin(by_halvings, self._on_the_way(finishing, 1 / 4, 0.25))
 
+    def gap_at_near_start(self, goal: Floats, starts: Floats, answers: Floats) -> Floats:
+        """An estimate of the first gap, had the runs that came within a goal started near.
+
+        The function is taken to grow as a quadratic. Answers that are within the goal and yet far
+        from the best point can show that it grows faster, up to a fourth power. It may also grow
+        more slowly, so the estimate keeps answers at the best point well within its tolerance. It
+        is infinite if the runs did start near.
+        """
+        last = np.nan_to_num(self.gaps[:, -1], nan=np.inf)
+        rows = np.flatnonzero(last <= goal)
+        if not len(rows):
+            return np.full(len(goal), np.inf)
+        near = _NEAR_START * np.maximum(1, np.median(np.abs(answers[rows]), axis=0))
+        # The nearest coordinate decides, since an answer of 0 says nothing of a variable's units.
+        travels = np.median(np.abs(starts[rows] - answers[rows]), axis=0) / near
+        remoteness = min(travels[travels > 0], default=0.0)
+        if remoteness <= 1:
+            return np.full(len(goal), np.inf)
+        by_square, by_fourth_power = (self.first_gap() / remoteness**power for power in (2, 4))
+        best_rows = pd.Series(last).groupby(self.groups).transform("idxmin").to_numpy()
+        distances = np.abs((answers[rows] - answers[best_rows[rows]]) / near).max(axis=1)
+        astray = (distances**2 > _SHARE_OF_GAP) & (last > self.tolerance(by_fourth_power))[rows]
+        by_answers = self._quantile(last[rows[astray]] / distances[astray] ** 2, rows[astray], 0.5)
+        estimate = np.fmax(by_fourth_power, np.fmin(by_square, by_answers))
+        at_best = rows[distances < _SAME_POINT]
+        scatter = self._quantile(last[at_best], at_best, 1)
+        return np.fmax(estimate, _SCATTERS_IN_TOLERANCE * scatter / _SHARE_OF_GAP)
+
 
 def tolerances(
-    curves: Floats, checkpoints: Ints, best: Floats, groups: Ints, precision: float
+    curves: Floats,
+    checkpoints: Ints,
+    *,
+    starts: Floats,
+    answers: Floats,
+    best: Floats,
+    groups: Ints,
+    precision: float,
 ) -> "pd.Series[float]":
     """The tolerance of each group of runs, indexed by the group's number. It is always positive.
 
-    `curves` has a row for each run: its best value at each of `checkpoints`, or NaN. `best` and
-    `groups` give for each run the best value found on its function, and a number for that function.
-    `precision` is the relative rounding of the values.
+    `curves` has a row for each run: its best value at each of `checkpoints`, or NaN. `starts` and
+    `answers` are the runs' points. `best` and `groups` give for each run the best value found on
+    its function, and a number for that function. `precision` is the values' relative rounding.
     """
     rounding = np.fmax(_ROUNDING_ERRORS * precision * np.abs(best), np.finfo(float).tiny)
     gaps = curves - best[:, None]
@@ -115,4 +160,7 @@ def tolerances(
         height = progress.height_of_work()
         if (too_loose := height < progress.tolerance(gap)).any():
             gap = progress.shrink(np.where(too_loose, _HEADROOM * height, gap))
+        near_gap = progress.gap_at_near_start(progress.tolerance(gap), starts, answers)
+        if (near_gap < gap).any():
+            gap = progress.shrink(np.fmin(gap, near_gap))
     return pd.Series(progress.tolerance(gap)).groupby(groups).max()

@@ -154,6 +154,35 @@ def test_noise_on_a_problem_not_marked_noisy_is_pointed_out():
         assert ("noisy: true" in str(Report(results).verdict)) == seen
 
 
+def fenced(x, rng, whole=False):
+    """Flat where the probe looks, and random only near the origin."""
+    if calm(x) > 0.01:
+        return 9.0
+    return float(rng.random() < 0.5) if whole else rng.standard_normal()
+
+
+@pytest.mark.parametrize(
+    ("keys", "doubted"),
+    [
+        ({}, False),
+        ({"stop_at_success": True, "success": {"value": -1}}, True),
+        ({"options": {"whole": True}}, True),
+    ],
+    ids=["every answer is scored", "a lucky draw stops runs", "two draws agree by luck"],
+)
+def test_noise_found_only_after_the_runs_is_doubted_if_a_lucky_draw_counted(keys, doubted):
+    results = run(PAIR, {"name": fenced, **BOX, **keys}, runs=12, budget=20)
+    scoring = results.cells[0].scoring
+    assert scoring.has_own_noise and not scoring.case["noisy"]
+    verdict = Report(results).verdict
+    assert ("noisy: true" in str(verdict)) == (verdict.headline != "narrow leads") == doubted
+
+
+def test_a_rule_by_value_that_noise_hides_names_the_distance_and_not_the_value():
+    results = run(PAIR, {"name": shaken, **BOX}, runs=20, budget=10, success={"value": 0.05})
+    assert "threshold's distance from the best value" in str(Report(results).verdict)
+
+
 def test_one_function_under_many_labels_is_one_block():
     problems = [{"name": calm, "label": f"p{k}", "noise": 0.1 * k, **BOX} for k in range(7)]
     test = analysis.friedman(run(PAIR, *problems, runs=2, budget=5)).iloc[0]

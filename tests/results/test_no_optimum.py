@@ -153,6 +153,45 @@ def test_start_values_of_1e13_do_not_loosen_the_tolerance(start):
     assert results.cells[0].tolerance[0] < 1e-2
 
 
+def quartic(x):
+    return valley(x) + (x[0] - 1.3) ** 4 + (x[1] + 0.4) ** 4
+
+
+@pytest.mark.parametrize("function", [valley, quartic])
+@pytest.mark.parametrize("width", [1e4, 1e7])
+def test_a_very_wide_box_does_not_let_a_sloppy_optimizer_win(function, width):
+    def homing(run, closest):
+        offset = run.x0 - [1.3, -0.4]
+        while np.abs(offset).max() > closest:
+            run.evaluate([1.3, -0.4] + (offset := offset / (4 if closest > 0.01 else 2)))
+
+    entries = [{"name": homing, "grid": {"closest": [0.2, 1e-7]}}]
+    results = run(entries, {"name": function, "dimension": 2, "bounds": [-width, width]}, runs=6)
+    assert results.summary()[["rank", "reach_rate"]].to_numpy().tolist() == [[2, 0], [1, 1]]
+
+
+def test_the_tolerance_in_a_wide_box_follows_scale_and_offset():
+    def tolerance(a, b):
+        problem = {"name": valley, "options": {"a": a, "b": b}, "bounds": [[-1e5, 1e5]] * 2}
+        return run(["nlopt.LN_NELDERMEAD"], problem, runs=6, budget=400).cells[0].tolerance[0] / a
+
+    assert tolerance(1e-15, 1e-10) == pytest.approx(tolerance(1.0, 0.0), rel=1e-2)
+    assert tolerance(1.0, 0.0) < 1e-4
+
+
+def test_a_problem_on_which_no_run_found_a_value_claims_no_best_value():
+    problem = {"name": walled, "options": {"wall": np.nan}, "dimension": 2, "bounds": [5, 9]}
+    verdict = str(Report(run(["bfgs", "random-search"], problem, runs=3, budget=9)).verdict)
+    assert "no run ended with a value" in verdict and "nan" not in verdict
+    assert "Only one run" not in verdict
+
+
+def test_a_mean_share_says_how_many_problems_it_covers():
+    problems = [{"name": valley, "optimum_value": 0, **BOX}, {"name": banana, **BOX}]
+    suite = {"optimizers": ["bfgs", "random-search"], "problems": problems, "runs": 3}
+    assert "success rate of 100.0% on 1 of them" in str(Report(optarena.run(suite, jobs=0)).verdict)
+
+
 def test_each_instance_has_its_own_best_value_and_a_selection_keeps_it():
     results = run(["bfgs", "random-search"], {"name": "bbob.f1", "dimension": 2}, runs=5)
     optima = results.runs["optimum_value"][:5].to_numpy()
@@ -219,6 +258,21 @@ def test_a_disproved_optimum_is_named_and_nothing_rests_on_it(capsys, tmp_path):
 def test_an_optimum_falls_only_to_a_clear_difference(stated, found, stands):
     (cell,) = scripted({"optimum_value": stated}, a=[9, 5, found]).cells
     assert cell.scoring.optimum_known == cell.scoring.has_success == stands
+
+
+@pytest.mark.parametrize(("scale", "width"), [(1e-12, 4), (1e20, 4), (1, 1e5)])
+def test_a_wrong_optimum_is_found_in_any_units_and_any_box(scale, width):
+    problem = {"name": valley, "options": {"a": scale}, "optimum_value": 2 * scale}
+    results = run(["bfgs", "random-search"], problem | {"bounds": [[-width, width]] * 2}, runs=6)
+    assert results.cells[0].scoring.disproof
+    assert ranks(results) == {"bfgs": 1, "random-search": 2}
+
+
+@pytest.mark.parametrize(("scale", "said"), [(1e-12, True), (1, False)])
+def test_a_success_rule_that_the_starts_already_meet_is_pointed_out(scale, said):
+    problem = {"name": valley, "options": {"a": scale}, "optimum_value": 0, **BOX}
+    verdict = Report(run(["bfgs", "random-search"], problem, runs=3)).verdict
+    assert ("succeed with their first evaluation" in str(verdict)) == said
 
 
 @pytest.mark.parametrize(
