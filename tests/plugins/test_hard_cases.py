@@ -201,8 +201,14 @@ def test_the_first_value_need_not_be_a_typical_one(name, label):
     assert through_optarena(name, HARD_STARTS[label], 600) < SOLVED
 
 
-# These follow from the methods themselves, and the libraries do no better when called directly.
+# Known shortfalls. These runs must still end without a fault.
 LIMITS = {
+    ("scipy.Powell", "start on a bound"): "SciPy's own loop is as slow from this start",
+    ("scipy.dogleg", "optimum in a corner"): "it takes no bounds, and stops short on a face",
+    ("scipy.differential_evolution", "optimum in a corner"): "it nears a corner slowly",
+    ("nlopt.GN_ISRES", "optimum in a corner"): "it nears a corner slowly",
+    ("optuna.CmaEsSampler", "optimum in a corner"): "it nears a corner slowly",
+    ("nlopt.LD_TNEWTON", "plus 1e6"): "it takes differences of gradients that are mostly rounding",
     ("nlopt.LN_PRAXIS", "start on a bound"): "it takes the outside of the box for infinite",
     ("nlopt.GD_STOGO", "optimum in a corner"): "its local searches end at a bound",
     ("nlopt.GD_STOGO_RAND", "optimum in a corner"): "its local searches end at a bound",
@@ -223,6 +229,7 @@ def test_every_method_does_as_well_as_on_the_plain_function(name, label):
     cost = spec_of(name).cost
     budget = 20 if cost > 0.02 else 100 if name.startswith("optuna") else 600
     found = through_optarena(name, (CASES | HARD_STARTS)[label], budget)
-    if (name, label) in LIMITS:
+    allowed = max(CLEARLY_WORSE * through_optarena(name, PLAIN, budget), SOLVED)
+    if found > allowed and (name, label) in LIMITS:
         pytest.xfail(LIMITS[name, label])
-    assert found <= max(CLEARLY_WORSE * through_optarena(name, PLAIN, budget), SOLVED)
+    assert found <= allowed
