@@ -54,7 +54,7 @@ class LibraryObjective:
         """The value and gradient. Finite differences build on a value that was just paid for."""
         run = self._run
         if not run.exact_gradient and x.tobytes() == self._key and self._gradient is None:
-            self._gradient = _differences(run, x, self._value)
+            self._gradient = run.differences(x, self._value)
         elif not self._is_repeat(x) or self._gradient is None:
             self._value, self._gradient = run.evaluate_with_gradient(x)
         told = self._map.with_gradient(self._value, self._gradient.copy(), self._reach)
@@ -66,7 +66,7 @@ class LibraryObjective:
         """The gradient by the harness's finite differences, for a method that takes values only."""
         if x.tobytes() != self._key:
             self.value(x)
-        gradient = _differences(self._run, x, self._value)
+        gradient = self._run.differences(x, self._value)
         return self._map.with_gradient(self._value, gradient, self._reach)[1]
 
     def leave_plateau(self) -> bool:
@@ -102,15 +102,6 @@ class LibraryObjective:
         else:
             self._map.with_gradient(self._value, self._gradient, self._reach)
         raise _StartAgain
-
-
-def _differences(run: Run, x: Floats, value: float) -> Floats:
-    meter = run._meter
-    gradient: Floats = meter.differences(run._rows, meter.clip(x[None].copy()), np.array([value]))[
-        0
-    ]
-    run._check()
-    return gradient
 
 
 def run_library(

@@ -45,6 +45,8 @@ class Probe:
     """What the quickest call took."""
     stated_noisy: bool | None = None
     """What the suite or the problem says of noise, if anything."""
+    scores: Sequence[float | None] = ()
+    """Two calls of the function that judges answers, if there is one, at the first point."""
 
     @property
     def _draws(self) -> list[list[float]]:
@@ -70,7 +72,8 @@ class Probe:
     def noisy(self) -> bool | None:
         """Whether the objective has randomness of its own, or None if the calls do not tell.
 
-        They do not if no value was repeated, or if all lie on one plateau, such as a penalty.
+        They do not if no value was repeated, if all lie on one plateau, such as a penalty, or if
+        all are 0 or 1, as the outcomes of a random trial are.
         """
         if self.stated_noisy is not None:
             return self.stated_noisy
@@ -78,7 +81,7 @@ class Probe:
             return True
         levels = {draws[0] for draws in self._draws}
         on_plateau = len(self._draws) > 1 and len(levels) == 1
-        return False if self._repeated and not on_plateau else None
+        return False if self._repeated and not on_plateau and not levels <= {0, 1} else None
 
     @property
     def precision(self) -> float:
@@ -99,6 +102,8 @@ class Probe:
 
     def change_from(self, older: "Probe") -> str:
         """What shows that this is another function than the older probe met, or an empty string."""
+        if self.scores and (change := Probe([self.scores]).change_from(Probe([older.scores]))):
+            return change.replace("its value", "its score")
         noise = max(self.noise, older.noise)
         if not noise and (self.stated_noisy or older.stated_noisy):
             return ""

@@ -142,3 +142,31 @@ def test_which_problems_are_one_function(problems, count):
     items = [BOX | item | {"label": f"p{index}"} for index, item in enumerate(problems)]
     cells = plan_suite({"optimizers": "bfgs", "problems": items}).cells
     assert len({cell.case.function for cell in cells}) == count
+
+
+def scores_from_environment(x):
+    return from_environment(x)
+
+
+def penalized_from_environment(x):
+    return 1e9 if x @ x > 4 else from_environment(x)
+
+
+def loud_from_environment(x):
+    return from_environment(x) + np.random.default_rng().normal()
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        {"name": scaled, "score": scores_from_environment},
+        {"name": penalized_from_environment},
+        {"name": loud_from_environment, "runs": 30},
+    ],
+)
+def test_changes_that_are_harder_to_see(problem, tmp_path, monkeypatch):
+    for offset in ("0", "10"):
+        monkeypatch.setenv("OFFSET", offset)
+        run(None, "adam", tmp_path / offset, problem)
+    with pytest.raises(optarena.InputError, match="cannot merge"):
+        optarena.load(tmp_path / "0", tmp_path / "10")

@@ -65,7 +65,8 @@ def why_it_cannot_fail(baseline: Baseline, criteria: Criteria) -> str:
         return (
             "its cells have too few distinct runs for any change to be significant, since copies"
             " of a deterministic run count once; add `floors` to the suite, which hold each cell"
-            " to its success exactly, or add problems or runs from random starts"
+            " to its success exactly (with no known optimum, give `success: {value: V}`), or add"
+            " problems or runs from random starts"
         )
     return (
         f"no change in so few runs could be significant at the level {criteria.level:g};"

@@ -1,7 +1,6 @@
 """Makes the calls of a probe, in the process that would run the problem's tasks."""
 
 import math
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -16,11 +15,14 @@ from optarena.protocols import Floats
 
 
 def _points(case: Case, meter: Meter) -> Floats:
-    """Run 0's start point, then points that are uniform in the start box."""
-    shape = MOST_CALLS - 1, meter.case.dimension
-    stream = streams_for(case, "probe", meter.runs)
-    others = stream.uniform(meter.case.start_lower, meter.case.start_upper, shape)[0]
-    return np.vstack([meter.books.x0, others])
+    """Run 0's start point, a point near the start box's centre, and others anywhere in it.
+
+    Near the centre an objective is least likely to fail, or to give only a penalty.
+    """
+    low, high = meter.books.start_box
+    shares = streams_for(case, "probe", meter.runs).random((MOST_CALLS - 1, len(low)))[0]
+    shares[0] = 0.4 + 0.2 * shares[0]
+    return np.vstack([meter.books.x0, low + shares * (high - low)])
 
 
 def take_probe(case: Case, watch: Watch) -> Records:
@@ -28,20 +30,24 @@ def take_probe(case: Case, watch: Watch) -> Records:
 
     A point with no value is not asked again, and its second call goes to another point.
     """
+    row, times = np.zeros(1, np.int64), []
+
+    def call(point: Floats, by_score: bool = False) -> float | None:
+        watch.begin(0)
+        value = meter.call(row, point[None], by_score).item()
+        times.append(watch.end())
+        return value if math.isfinite(value) else None
+
     with watch.running():
         meter = Meter(replace(case, noisy=False), [0])
-        points, row = iter(_points(case, meter)), np.zeros(1, np.int64)
+        points = iter(_points(case, meter))
         values: list[list[float | None]] = []
-        times = []
         for _ in range(MOST_CALLS):
             if not values or len(values[-1]) == 2 or values[-1][0] is None:
                 point = next(points)
                 values.append([])
-            watch.begin(0)
-            started = time.monotonic() - watch.compiling
-            value = meter.call(row, point[None]).item()
-            times.append(time.monotonic() - watch.compiling - started)
-            watch.end()
-            values[-1].append(value if math.isfinite(value) else None)
-    probe = Probe(values, min(times))
+            values[-1].append(call(point))
+        seconds = min(times)
+        scores = [call(meter.books.x0[0], by_score=True) for _ in range(2 if case.scored else 0)]
+    probe = Probe(values, seconds, scores=scores)
     return {"run": row, "message": np.array([""], object), "probe": np.array([probe], object)}

@@ -150,6 +150,14 @@ class Run(View):
         finally:
             self._lock.release()
 
+    def differences(self, x: ArrayLike, value: float) -> Floats:
+        """The gradient by finite differences at a (D,) point whose value has been paid for."""
+        point = self._meter.clip(as_points(x, self.dimension, ())[None])
+        with self._lock:
+            gradients = self._meter.differences(self._rows, point, np.array([value], float))
+            self._check()
+        return gradients.reshape(self._shape)
+
     def move_to(self, x: ArrayLike) -> None:
         """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:

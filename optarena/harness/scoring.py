@@ -64,14 +64,22 @@ def _score_earlier(
 
 
 def _rows_to_score(meter: Meter, answers: Floats) -> Ints:
-    """Where the probe could not tell if there is noise, one more call at the best point does."""
+    """Where the probe could not tell if there is noise, more calls at the best point do."""
     rows = np.flatnonzero((meter.states <= DIVERGED) & np.isfinite(answers).all(axis=1))
     if meter.case.noisy or meter.case.scored:
         return rows
     seen = meter.books.runs["best"]
     rows = rows[np.isfinite(seen[rows])]
-    again = meter.call(rows, meter.books.best_x[rows])
-    return np.compress([differ(*pair) for pair in zip(seen[rows], again, strict=True)], rows)
+    probed = [draws[0] for draws in meter.case.probe.values] if meter.case.probe else []
+    on_plateau = seen == probed[0] if len(set(probed)) == 1 else False
+    # Counts often agree by chance, so a whole number is asked for again and again.
+    may_agree_by_chance = (seen % 1 == 0) & ~np.asarray(on_plateau)
+    is_noisy = np.zeros(len(seen), bool)
+    for _ in range(meter.case.score_draws):
+        again = meter.call(rows, meter.books.best_x[rows])
+        is_noisy[rows] = [differ(*pair) for pair in zip(seen[rows], again, strict=True)]
+        rows = rows[~is_noisy[rows] & may_agree_by_chance[rows]]
+    return np.flatnonzero(is_noisy)
 
 
 def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import stdtr
 
 from optarena.errors import InputError
 from optarena.probe import Probe
+from optarena.protocols import Floats
 from optarena.records import OBSERVED
 from optarena.results.cell import CellResults
 from optarena.results.results import Results
@@ -19,6 +21,7 @@ _FREE = {"runs", "plugin", *OBSERVED}
 _DRAWN = ("x0", "optimum_value", "start_value")
 _OUTCOME = ("evaluations", "best_value", "best_x", "curve")
 _MOST_DIFFERENCES = 8
+_FALSE_REFUSALS = 1e-5
 
 
 def _shared_rows(a: CellResults, b: CellResults, column: str) -> tuple[Any, Any]:
@@ -30,6 +33,14 @@ def _differing(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
     return [key for key in {**a, **b} if key not in _FREE and a.get(key) != b.get(key)]
 
 
+def _differ_on_average(differences: Floats) -> bool:
+    """Whether paired noisy values differ by more than chance allows, by Student's test."""
+    known = differences[np.isfinite(differences)]
+    if len(known) < 2 or not (error := known.std(ddof=1) / np.sqrt(len(known))):
+        return False
+    return bool(2 * stdtr(len(known) - 1, -abs(known.mean()) / error) < _FALSE_REFUSALS)
+
+
 def _drawn_differently(ours: Sequence[CellResults], theirs: Sequence[CellResults]) -> str:
     """What shows that two problems with the same settings are not the same function, if any."""
     first, second = ours[0].case, theirs[0].case
@@ -37,11 +48,13 @@ def _drawn_differently(ours: Sequence[CellResults], theirs: Sequence[CellResults
     if len(probes) == 2 and (change := probes[1].change_from(probes[0])):
         return f"the objective has changed: {change}"
     for column in _DRAWN:
-        if column == "start_value" and any(probe.noisy is not False for probe in probes):
-            continue
         a, b = (min(cells, key=lambda c: np.isnan(c[column]).mean()) for cells in (ours, theirs))
         x, y = _shared_rows(a, b, column)
-        if not (np.isclose(x, y, rtol=1e-9, atol=0) | np.isnan(x) | np.isnan(y)).all():
+        if column == "start_value" and any(probe.noisy is not False for probe in probes):
+            is_same = not _differ_on_average(x - y)
+        else:
+            is_same = bool((np.isclose(x, y, rtol=1e-9, atol=0) | np.isnan(x) | np.isnan(y)).all())
+        if not is_same:
             return f"the same runs have another {column}, so the code differs"
     return ""
 

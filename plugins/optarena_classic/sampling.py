@@ -44,8 +44,8 @@ def diagonal(region: Floats, x: Floats) -> float:
 
 @inline
 def _uniform(state: Floats, i: int) -> float:
-    """Park and Miller's (1988) generator. Every run starts it alike, so no method needs a seed."""
-    state[i, _SEED] = int(state[i, _SEED] or _MODULUS // 3) * _MULTIPLIER % _MODULUS
+    """Park and Miller's (1988) generator."""
+    state[i, _SEED] = int(state[i, _SEED]) * _MULTIPLIER % _MODULUS
     return float(state[i, _SEED] / _MODULUS)
 
 
@@ -53,6 +53,9 @@ def _uniform(state: Floats, i: int) -> float:
 def sample_around(slots: Slots, i: int, centre: Floats, region: Floats) -> None:
     """Ask for a point within the bounds. Near and far ones mix, and the far ones grow further."""
     state, dimension = slots.scalars, slots.x.shape[1]
+    if not state[i, _SEED]:  # the point seeds it, so that the methods stay deterministic
+        digits = abs(math.frexp(centre[0])[0])
+        state[i, _SEED] = _MODULUS // 3 + int(digits * (_MODULUS // 2))
     state[i, SAMPLES] += 1
     share = state[i, SAMPLES] / 8 * _uniform(state, i) ** 2
     for j in range(dimension):

@@ -6,6 +6,7 @@ import pytest
 
 import optarena
 from optarena.plan import TARGETS
+from optarena.probe import Probe
 
 BOX = {"dimension": 2, "bounds": [-5, 5], "optimum_value": 0}
 SHARED = np.random.default_rng(0)
@@ -140,7 +141,7 @@ def test_a_lucky_draw_neither_stops_a_run_nor_passes_for_an_iterate():
 
 def test_noise_that_the_probe_could_not_see_is_still_scored():
     def mostly_undefined(x, rng):
-        return seeded(x, rng) if bowl(x) < 0.5 else np.nan
+        return seeded(x - 3, rng) if bowl(x - 3) < 0.5 else np.nan
 
     results = run("random-search", {"name": mostly_undefined}, budget=2000, runs=20)
     assert not any(np.ravel(results.cells[0].case["probe"]["values"]))
@@ -196,3 +197,12 @@ def test_a_problem_class_states_the_same():
 def test_bad_settings_are_refused(keys, complaint):
     with pytest.raises(optarena.InputError, match=complaint):
         run("bfgs", {"name": unseeded, **keys})
+
+
+def test_the_outcome_of_a_random_trial_is_not_scored_by_its_luck():
+    def trial(x, rng):
+        return float(rng.random() < 1 - 0.8 * np.exp(-bowl(x - 3) / 2))
+
+    results = run("random-search", {"name": trial, "optimum_value": None})
+    assert Probe(**results.cells[0].case["probe"]).noisy is None
+    assert results.runs.best_value.min() > 0  # each run has seen a 0, and the least mean is 0.2

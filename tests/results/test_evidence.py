@@ -154,11 +154,11 @@ def test_noise_on_a_problem_not_marked_noisy_is_pointed_out():
         assert ("noisy: true" in str(Report(results).verdict)) == seen
 
 
-def fenced(x, rng, whole=False):
+def fenced(x, rng, discrete=False):
     """Flat where the probe looks, and random only near the origin."""
     if calm(x) > 0.01:
         return 9.0
-    return float(rng.random() < 0.5) if whole else rng.standard_normal()
+    return 0.5 + (rng.random() < 0.5) if discrete else rng.standard_normal()
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def fenced(x, rng, whole=False):
     [
         ({}, False),
         ({"stop_at_success": True, "success": {"value": -1}}, True),
-        ({"options": {"whole": True}}, True),
+        ({"options": {"discrete": True}}, True),
     ],
     ids=["every answer is scored", "a lucky draw stops runs", "two draws agree by luck"],
 )

@@ -40,7 +40,7 @@ def asked(optimizer, budget, seed=0, **problem):
     entry = {"name": f, "gradient": slope, "dimension": 2, "start": [-9, 9]} | problem
     suite = {"seed": seed, "runs": 1, "budget": budget, "optimizers": [optimizer]}
     assert not optarena.run(suite | {"problems": [entry]}, jobs=0).failures
-    return np.array(points)
+    return np.array(points[4:])  # the first four are the probe's
 
 
 def test_the_steps_are_the_papers():
