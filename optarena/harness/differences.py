@@ -3,7 +3,8 @@
 If values are uncertain by e, and change by F over a length L, the errors of rounding and of
 curvature balance at a step of L * sqrt(e / F).
 
-- L is the size of the coordinate, within the limits that the start box sets.
+- L is the size of the coordinate, within the limits that the start box sets. A tiny start in a
+  wide box may stand for zero or be the coordinate's scale, and the first gradient shows which.
 - e is the noise, or else the rounding of the value, which is single while values are short.
 - F is the largest change over L that the run's gradients have shown. For rounding it is at most
   the size of the value, which gives the usual step of L * sqrt(precision).
@@ -27,6 +28,8 @@ _LONGEST = 0.1
 """The longest step, as a share of L."""
 _RESOLVED = 4.0
 """A change counts if it is this many times the uncertainty of the value."""
+_TINY = 1e-4
+"""A start below this share of L is tiny, and a change below this share of the value is slight."""
 
 Evaluate = Callable[[Ints, Floats], Floats]
 """Gives the charged values at (rows, n, D) points."""
@@ -77,11 +80,16 @@ class Differences:
         self._least_share = np.full(rows, _LONGEST if case.noisy and not self._noise else 0.0)
         self._variation = np.full(rows, np.nan)
         self._has_retried = np.zeros(rows, bool)
+        least_length = np.minimum(self._width, 1.0)
+        self._least_lengths = np.tile(least_length, (rows, 1))
+        self._start_sizes = np.zeros_like(self._width) if case.x0 is None else np.abs(case.x0)
+        self._is_tiny = (self._start_sizes > 0) & (self._start_sizes < _TINY * least_length)
+        self._is_scale_unknown = np.full(rows, self._is_tiny.any() and not self._is_noisy)
 
-    def _lengths(self, points: Floats) -> Floats:
+    def _lengths(self, rows: Ints, points: Floats) -> Floats:
         if self._is_noisy:  # steps are long, so only the box says how long they may be
             return np.broadcast_to(self._width / 2, points.shape)
-        size = np.maximum(np.abs(points), np.minimum(self._width, 1.0))
+        size = np.maximum(np.abs(points), self._least_lengths[rows])
         lengths: Floats = np.minimum(size, np.maximum(self._width, np.abs(points - self._centre)))
         return lengths
 
@@ -101,7 +109,7 @@ class Differences:
         self, rows: Ints, points: Floats, values: Floats, shares: Floats, evaluate: Evaluate
     ) -> _Trial:
         """Step along each axis, backward at an upper bound, and note the values' precision."""
-        lengths = self._lengths(points)
+        lengths = self._lengths(rows, points)
         # Far from the origin, the rounding of the point itself calls for a longer step.
         step = lengths * np.maximum(shares[:, None], np.sqrt(DOUBLE * np.abs(points) / lengths))
         lower, upper = self._bounds
@@ -114,6 +122,25 @@ class Differences:
         single = _is_short(np.column_stack([values, beside])[moved]).all(axis=1)
         self._precision[rows[moved]] = np.where(single, SINGLE, DOUBLE)
         return _Trial(shares, neighbours - points, changes)
+
+    def _shorten(
+        self, rows: Ints, points: Floats, values: Floats, trial: _Trial, evaluate: Evaluate
+    ) -> None:
+        """Where a tiny start matters to the value, take it for the scale and step again."""
+        sizes = self._start_sizes
+        effect = np.abs(trial.changes) * np.maximum(sizes / np.abs(trial.steps), 1.0)
+        is_slight = effect <= _TINY * np.abs(values)[:, None]
+        unknown = self._is_scale_unknown[rows] & np.isfinite(values)
+        is_scale = unknown[:, None] & self._is_tiny & ~is_slight
+        self._is_scale_unknown[rows[unknown]] = False
+        self._least_lengths[rows] = np.where(is_scale, sizes, self._least_lengths[rows])
+        again = np.flatnonzero(is_scale.any(axis=1))
+        if len(again):
+            shorter = self._try(
+                rows[again], points[again], values[again], trial.shares[again], evaluate
+            )
+            for ours, theirs in zip(trial, shorter, strict=True):
+                ours[again] = theirs
 
     def _resolved(self, rows: Ints, values: Floats, changes: Floats) -> Mask:
         return np.abs(changes) > _RESOLVED * self._uncertainty(rows, values)[:, None]
@@ -159,9 +186,11 @@ class Differences:
 
         with np.errstate(all="ignore"):
             trial = self._try(rows, points, values, self._shares(rows, values), evaluate_as_caller)
+            if self._is_scale_unknown.any():
+                self._shorten(rows, points, values, trial, evaluate_as_caller)
             self._retry(rows, points, values, trial, evaluate_as_caller)
             gradients: Floats = trial.changes / trial.steps
             counts = self._resolved(rows, values, trial.changes) & np.isfinite(gradients)
-            shown = np.where(counts, np.abs(gradients) * self._lengths(points), np.nan)
+            shown = np.where(counts, np.abs(gradients) * self._lengths(rows, points), np.nan)
             self._variation[rows] = np.fmax(self._variation[rows], np.fmax.reduce(shown, axis=1))
         return gradients

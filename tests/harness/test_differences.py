@@ -91,3 +91,18 @@ def test_the_probes_precision_saves_a_run_from_finding_it(runs_of):
     problem = {"name": OBJECTIVES["float32"][0], "dimension": 2, "bounds": [-5, 5]}
     rows = runs_of(lambda run: run.evaluate_with_gradient(run.x0), problem)
     assert (rows.evaluations == 3).all()
+
+
+@pytest.mark.parametrize("unit", [[1e-9, 1e-9], [1e-20, 1e-20], [1e-6, 1e-6], [1e-9, 1]])
+@pytest.mark.parametrize("kind", [float, np.float32])
+def test_a_tiny_start_without_bounds_can_be_the_scale(unit, kind):
+    path = np.array([[3, 2], [2.31, 0.77]])
+    found, _ = gradients_at(path * unit, lambda x: kind(bowl(x / unit)), None)
+    np.testing.assert_allclose(np.array(found) * unit, list(map(slope, path)), rtol=0.02)
+
+
+def test_a_tiny_start_can_stand_for_zero():
+    path = np.array([[1e-9, 1e-12]])
+    found, calls = gradients_at(path, bowl, None)
+    np.testing.assert_allclose(found, list(map(slope, path)), rtol=1e-6)
+    assert calls == 3
