@@ -10,6 +10,7 @@ from pydantic import Field
 
 from optarena import Run
 from optarena.adapting import LARGEST, LibraryObjective, run_library, step_box
+from optarena.coordinates import Coordinates
 from optarena.protocols import Floats
 from optarena_nlopt.solver import Solver
 
@@ -36,38 +37,42 @@ class NLopt:
     population: _Count = 0
     vector_storage: _Count = 0
 
-    def _solver(self, algorithm: str, run: Run) -> Solver:
+    def _solver(self, algorithm: str, run: Run, units: Floats) -> Solver:
         solver = Solver(getattr(nlopt, algorithm), run.dimension)
         for name in ("xtol_rel", "ftol_rel", "ftol_abs", "population", "vector_storage"):
             getattr(solver, f"set_{name}")(getattr(self, name))
         low, high = step_box(run)
+        widths = (high - low) / units
         if self.xtol_abs is None:
-            solver.set_xtol_abs(1e-12 * np.minimum(high - low, 1.0))
+            solver.set_xtol_abs(1e-12 * np.minimum(widths, 1.0))
         else:
-            solver.set_xtol_abs(self.xtol_abs)
-        solver.set_initial_step(self.step * (high - low))
+            solver.set_xtol_abs(self.xtol_abs / units)
+        solver.set_initial_step(self.step * widths)
         return solver
 
     def _solve(self, run: Run, objective: LibraryObjective) -> None:
-        solver = self._solver(self.algorithm, run)
+        coordinates = Coordinates(run.lower, run.upper)
+        solver = self._solver(self.algorithm, run, coordinates.units)
         lower, upper = run.box if self.algorithm[0] == "G" else (run.lower, run.upper)
-        solver.set_lower_bounds(lower)
-        solver.set_upper_bounds(upper)
+        solver.set_lower_bounds(coordinates.to_library(lower))
+        solver.set_upper_bounds(coordinates.to_library(upper))
         if "MLSL" in self.algorithm:
             local = "LD_MMA" if self.algorithm[1] == "D" else "LN_BOBYQA"
-            solver.set_local_optimizer(self._solver(local, run))
+            solver.set_local_optimizer(self._solver(local, run, coordinates.units))
         # The harness ends the run. This ends only a loop that goes on without paying.
         solver.set_maxeval(min(2 * run.remaining + 1000, _LARGEST_INT))
 
-        def function(x: Floats, gradient: Floats) -> float:
+        def function(point: Floats, gradient: Floats) -> float:
+            x = coordinates.from_library(point)
             if not gradient.size:
                 return objective.value(x)
-            value, gradient[:] = objective.value_and_gradient(x)
+            value, slopes = objective.value_and_gradient(x)
+            np.multiply(slopes, coordinates.units, out=gradient)
             return value
 
         solver.set_min_objective(function)
         nlopt.srand(int(run.rng.integers(_LARGEST_INT)))
-        solver.optimize(np.clip(objective.x0, lower, upper))
+        solver.optimize(coordinates.to_library(np.clip(objective.x0, lower, upper)))
 
     def minimize(self, run: Run) -> None:
         """Run until NLopt converges or the harness ends the run."""

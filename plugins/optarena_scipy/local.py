@@ -17,6 +17,7 @@ from optarena.adapting import (
     run_library,
     step_box,
 )
+from optarena.coordinates import Coordinates
 from optarena.protocols import Floats
 from optarena_scipy.objective import Both, Curvature, Extended, Split
 
@@ -29,6 +30,11 @@ _IN_VALUE_UNITS = {
     *("initial_barrier_parameter", "initial_barrier_tolerance"),
 }
 """Where the user sets one of these options, the values keep their units."""
+_IN_POINT_UNITS = {
+    *("xtol", "xatol", "xrtol", "gtol", "stepmx", "rhobeg", "tol", "catol"),
+    *("initial_tr_radius", "final_tr_radius", "feasibility_tol"),
+}
+"""Where the user sets one of these, the points keep theirs."""
 
 
 @dataclass(frozen=True)
@@ -103,10 +109,23 @@ def past_the_budget(options: dict[str, Any], run: Run) -> dict[str, Any]:
     return {name: limit if value is UNLIMITED else value for name, value in options.items()}
 
 
-def _simplex(run: Run, x0: Floats, steps: Floats) -> Floats:
+def _simplex(ends: tuple[Floats, Floats], x0: Floats, steps: Floats) -> Floats:
     """The start point and a step along each axis, towards the farther bound."""
-    inward = np.where(run.upper - x0 >= x0 - run.lower, steps, -steps)
+    lower, upper = ends
+    inward = np.where(upper - x0 >= x0 - lower, steps, -steps)
     return np.vstack([x0, x0 + np.diag(inward)])
+
+
+def _in_coordinates(functions: dict[str, Any], coordinates: Coordinates) -> dict[str, Any]:
+    """`fun`, `jac` and `callback`, as functions of the points that the library works with."""
+    if coordinates.is_identity:
+        return functions
+
+    def call(name: str, point: Floats, *state: object) -> Any:
+        result = functions[name](coordinates.from_library(point))
+        return result * coordinates.units if name == "jac" else result
+
+    return {name: partial(call, name) for name in functions}
 
 
 class Minimize:
@@ -124,7 +143,9 @@ class Minimize:
     def _keeps_units(self) -> bool:
         return not _IN_VALUE_UNITS.isdisjoint(self.options)
 
-    def _options(self, run: Run, x0: Floats, widths: Floats) -> dict[str, Any]:
+    def _options(
+        self, run: Run, x0: Floats, ends: tuple[Floats, Floats], widths: Floats
+    ) -> dict[str, Any]:
         defaults = past_the_budget(self.method.defaults, run)
         if self._keeps_units:  # the default tolerances are for values of a moderate size
             defaults |= dict.fromkeys(defaults.keys() & {"ftol", "gtol"}, 0.0)
@@ -135,7 +156,7 @@ class Minimize:
             return options
         steps = options.pop("step") * widths
         if self.name == "Nelder-Mead":
-            return {"initial_simplex": _simplex(run, x0, steps)} | options
+            return {"initial_simplex": _simplex(ends, x0, steps)} | options
         radius, last = steps.min(), 1e-10 * min(steps.min(), 1.0)
         if self.name == "COBYQA":
             return {"initial_tr_radius": radius, "final_tr_radius": last} | options
@@ -163,24 +184,29 @@ class Minimize:
 
     def _solve(self, run: Run, objective: LibraryObjective) -> None:
         bounded = bool(np.isfinite([run.lower, run.upper]).any())
-        bounds = optimize.Bounds(run.lower, run.upper) if bounded and self.method.bounds else None
+        rescale = self.method.derivatives in ("none", "gradient")
+        rescale &= _IN_POINT_UNITS.isdisjoint(self.options)
+        coordinates = Coordinates(run.lower, run.upper, rescale)
+        ends = coordinates.to_library(run.lower), coordinates.to_library(run.upper)
+        bounds = optimize.Bounds(*ends) if bounded and self.method.bounds else None
         extend = bounded and run.clipped and bounds is None
         low, high = step_box(run)
         x, best = objective.x0, np.inf
         while True:
             extended = Extended(run, objective)
             both = extended.both if extend else objective.value_and_gradient
+            start = coordinates.to_library(x)
             result = optimize.minimize(
-                x0=x,
+                x0=start,
                 method=self.name,
                 bounds=bounds,
-                options=self._options(run, x, high - low),
-                **self._functions(run, objective, both, high - low),
+                options=self._options(run, start, ends, (high - low) / coordinates.units),
+                **_in_coordinates(self._functions(run, objective, both, high - low), coordinates),
             )
             # A line search that fails outside bounds unknown to it has not converged.
             if not (extended.left_bounds and result.fun < best):
                 return
-            x, best = np.clip(result.x, run.lower, run.upper), result.fun
+            x, best = np.clip(coordinates.from_library(result.x), run.lower, run.upper), result.fun
 
     def minimize(self, run: Run) -> None:
         """Run the method from the start point."""

@@ -11,6 +11,8 @@ from scipy import optimize
 
 from optarena import Run
 from optarena.adapting import LibraryObjective, rehearse, run_library, step_box
+from optarena.coordinates import Coordinates
+from optarena.protocols import Floats
 from optarena_scipy.local import METHODS, UNLIMITED, check_names, past_the_budget
 
 _RESERVED = {
@@ -56,9 +58,19 @@ def _direct(run: Run, objective: LibraryObjective) -> dict[str, Any]:
 
 
 def _shgo(run: Run, objective: LibraryObjective) -> dict[str, Any]:
-    local = {"jac": objective.differences, "options": {"ftol": 1e-12}}
+    # Its triangulation fails in a flat box, and its local search stalls in a tiny one.
+    coordinates = Coordinates(*run.box)
+
+    def value(point: Floats) -> float:
+        return objective.value(coordinates.from_library(point))
+
+    def gradient(point: Floats) -> Floats:
+        return objective.differences(coordinates.from_library(point)) * coordinates.units
+
+    bounds = optimize.Bounds(*map(coordinates.to_library, run.box))
+    local = {"jac": gradient, "options": {"ftol": 1e-12}}
     sampling = {"iters": run.remaining, "sampling_method": "sobol", "n": 32}
-    return _boxed(run, objective) | sampling | {"minimizer_kwargs": local}
+    return {"func": value, "bounds": bounds, "minimizer_kwargs": local} | sampling
 
 
 def _basinhopping(run: Run, objective: LibraryObjective) -> dict[str, Any]:
