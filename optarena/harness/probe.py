@@ -30,7 +30,8 @@ def take_probe(case: Case, watch: Watch) -> Records:
 
     A point with no value is not asked again, and its second call goes to another point.
     """
-    row, times = np.zeros(1, np.int64), []
+    row = np.zeros(1, np.int64)
+    times: list[float] = []
 
     def call(point: Floats, by_score: bool = False) -> float | None:
         watch.begin(0)
