@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from optarena.coordinates import Coordinates
 from optarena.errors import OptionError, suggestion
 from optarena.library_objective import Breakdown, LibraryObjective, run_library, step_box
 from optarena.options import check_options
@@ -17,6 +18,7 @@ from optarena.value_map import LARGEST, ValueMap, power_of_two
 __all__ = [
     "LARGEST",
     "Breakdown",
+    "Coordinates",
     "LibraryObjective",
     "ValueMap",
     "global_generators",

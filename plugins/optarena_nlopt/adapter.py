@@ -9,8 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from optarena import Run
-from optarena.adapting import LARGEST, LibraryObjective, run_library, step_box
-from optarena.coordinates import Coordinates
+from optarena.adapting import LARGEST, Coordinates, LibraryObjective, run_library, step_box
 from optarena.protocols import Floats
 from optarena_nlopt.solver import Solver
 

@@ -11,13 +11,13 @@ from scipy import optimize
 from optarena import OptionError, Run
 from optarena.adapting import (
     LARGEST,
+    Coordinates,
     LibraryObjective,
     refuse_unknown,
     rehearse,
     run_library,
     step_box,
 )
-from optarena.coordinates import Coordinates
 from optarena.protocols import Floats
 from optarena_scipy.objective import Both, Curvature, Extended, Split
 
