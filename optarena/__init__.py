@@ -4,40 +4,47 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from optarena.errors import InputError, OptionError, RunEnded, Skip
-from optarena.specs import API_VERSION, CommandSpec, Needs, OptimizerSpec, ProblemSpec, hookimpl
+from optarena.plugin.specs import (
+    API_VERSION,
+    CommandSpec,
+    Needs,
+    OptimizerSpec,
+    ProblemSpec,
+    hookimpl,
+)
+from optarena.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from optarena.ask_tell import from_ask_tell
+    from optarena.adapters.ask_tell import from_ask_tell
+    from optarena.api import minimize, run
     from optarena.harness.batch import Batch
+    from optarena.harness.protocols import BatchOptimizer, Optimizer
     from optarena.harness.run import Run
-    from optarena.protocols import (
-        BatchOptimizer,
+    from optarena.problem.protocols import (
         CompiledInstances,
         Domain,
         Draw,
         Instances,
-        Optimizer,
         PointwiseInstances,
         Problem,
     )
     from optarena.results import Results, load
-    from optarena.runner import run
-    from optarena.single import minimize
 
-__version__ = "0.1.0"
 
 # Imported on first use, so that listing plugins loads no heavy library.
 _LAZY = {
-    "ask_tell": ["from_ask_tell"],
-    "harness.batch": ["Batch"],
-    "harness.run": ["Run"],
-    "protocols": [
-        *("BatchOptimizer", "CompiledInstances", "Domain", "Draw", "Instances", "Optimizer"),
-        *("PointwiseInstances", "Problem"),
+    "adapters": ["from_ask_tell"],
+    "api": ["minimize", "run"],
+    "harness.protocols": ["Batch", "BatchOptimizer", "Optimizer", "Run"],
+    "problem.protocols": [
+        "CompiledInstances",
+        "Domain",
+        "Draw",
+        "Instances",
+        "PointwiseInstances",
+        "Problem",
     ],
     "results": ["Results", "load"],
-    "runner": ["run"],
-    "single": ["minimize"],
 }
 
 __all__ = [
@@ -74,7 +81,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             globals()[name] = value = getattr(import_module(f"optarena.{module}"), name)
             return value
-    if name in ("analysis", "compiled", "export", "gate", "report", "testing"):
+    if name in ("adapters", "analysis", "compiled", "export", "gate", "report", "testing"):
         return import_module(f"optarena.{name}")
     raise AttributeError(f"module 'optarena' has no attribute {name!r}")
 

@@ -15,9 +15,9 @@ from optarena.analysis.arrays import (
     share_within,
     to_digits,
 )
-from optarena.protocols import Floats
 from optarena.results import CellResults, Results
-from optarena.store.table import KEY
+from optarena.store.columns import KEY
+from optarena.typing import Floats
 
 _SHARE = ["problems", "evaluations_per_dimension", "share"]
 

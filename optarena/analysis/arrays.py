@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from optarena.protocols import Floats
 from optarena.results import CellResults
 from optarena.results.summary import contenders
+from optarena.typing import Floats
 
 MOST_DIGITS = 16
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from optarena.analysis.arrays import quartiles, to_digits
 from optarena.errors import InputError
-from optarena.plan import TARGETS
+from optarena.plan.checkpoints import TARGETS
 from optarena.results import CellResults, Results
 from optarena.results.summary import REACH_COLUMNS
-from optarena.store.table import KEY
+from optarena.store.columns import KEY
 
 
 def per_cell(

@@ -9,9 +9,9 @@ import pandas as pd
 
 from optarena.analysis.arrays import log_grid, long_frame, run_by_all, share_within
 from optarena.errors import InputError
-from optarena.protocols import Floats, Ints
 from optarena.results import CellResults, Results
-from optarena.store.table import KEY
+from optarena.store.columns import KEY
+from optarena.typing import Floats, Ints
 
 
 def _start_and_lowest(cells: Sequence[CellResults], rows: list[Ints]) -> tuple[Floats, Floats]:

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import chdtrc, ndtr
 
 from optarena.analysis.significance import ALPHA
+from optarena.analysis.stats import sign_test
 from optarena.results import Results
 from optarena.results.summary import shared_ranks
-from optarena.stats import sign_test
 
 FEWEST_FUNCTIONS = 6
 """On fewer, even winning on them all is no rarer than one chance in twenty."""

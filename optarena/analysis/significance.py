@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from optarena.protocols import Floats, Ints, Mask
+from optarena.analysis.stats import holm, mcnemar, wilcoxon
 from optarena.results import CellResults, Results
-from optarena.stats import holm, mcnemar, wilcoxon
+from optarena.typing import Floats, Ints, Mask
 
 ALPHA = 0.05
 

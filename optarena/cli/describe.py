@@ -11,11 +11,11 @@ from pydantic import PydanticUserError, TypeAdapter
 
 from optarena.cli.main import warn_of_faults
 from optarena.errors import InputError, suggestion
-from optarena.options import REQUIRED, _parameters, options_of
-from optarena.plan import plain
-from optarena.registry import Offer, is_pattern, registry
-from optarena.specs import ProblemSpec, Spec
-from optarena.targets import Target, is_lock_step, is_ready_made
+from optarena.plan.model import plain
+from optarena.plugin.options import REQUIRED, _parameters, options_of
+from optarena.plugin.registry import Offer, is_pattern, registry
+from optarena.plugin.specs import ProblemSpec, Spec
+from optarena.usercode.references import Target, is_lock_step, is_ready_made
 
 _LIMITS = {"exclusiveMinimum": ">", "minimum": ">=", "exclusiveMaximum": "<", "maximum": "<="}
 _TYPES = {"boolean": "true or false", "array": "list", "object": "mapping", "string": "text"}

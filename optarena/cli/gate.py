@@ -14,9 +14,9 @@ from optarena.errors import InputError
 
 if TYPE_CHECKING:
     from optarena.gate.outcomes import Key
-    from optarena.plan import Plan
+    from optarena.plan.model import Plan
+    from optarena.plan.workload import Workload
     from optarena.results import Results
-    from optarena.workload import Workload
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _FILE = click.Path(dir_okay=False, path_type=Path)

@@ -9,7 +9,7 @@ import click
 
 from optarena.cli.main import warn_of_faults
 from optarena.errors import InputError, suggestion
-from optarena.registry import Catalog, Offer, is_pattern, registry
+from optarena.plugin.registry import Catalog, Offer, is_pattern, registry
 
 _FOLD_ABOVE = 10
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from optarena import __version__
 from optarena.errors import InputError, suggestion
-from optarena.registry import Offer, registry
-from optarena.specs import CommandSpec
-from optarena.targets import Target
+from optarena.plugin.registry import Offer, registry
+from optarena.plugin.specs import CommandSpec
+from optarena.usercode.references import Target
+from optarena.version import __version__
 
 GATE_FAILED, BAD_INPUT, RUNS_FAILED, INTERRUPTED = 1, 2, 3, 130
 

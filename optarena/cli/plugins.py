@@ -8,7 +8,7 @@ import click
 
 from optarena.cli.main import plugin_faults
 from optarena.errors import InputError
-from optarena.registry import Plugin, registry
+from optarena.plugin.registry import Plugin, registry
 from optarena.scaffold import write_plugin
 
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from optarena.executors.dispatch import Executor
-    from optarena.plan import Cell, Entry
-    from optarena.workload import Workload
+    from optarena.execution.scheduler import Executor
+    from optarena.plan.model import Cell, Entry
+    from optarena.plan.workload import Workload
 
 _SECONDS_BETWEEN_LINES = 10
 _SECONDS_BETWEEN_ESTIMATES = 0.2

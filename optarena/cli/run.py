@@ -20,14 +20,14 @@ import click
 from optarena.cli.gate import Gate, gate_asked_for, gate_options, start_gate
 from optarena.cli.main import GATE_FAILED, RUNS_FAILED, warn_of_faults
 from optarena.cli.progress import Progress
-from optarena.executors.choice import open_executor
+from optarena.execution.choice import open_executor
 
 if TYPE_CHECKING:
-    from optarena.executors.dispatch import Executor
-    from optarena.plan import Plan
+    from optarena.execution.scheduler import Executor
+    from optarena.plan.model import Plan
+    from optarena.plan.workload import Selection, Workload
     from optarena.results import Results
     from optarena.store.resume import Reuse
-    from optarena.workload import Selection, Workload
 
 _MOST_REASONS = 10
 _SECONDS_TO_STOP = 2.0
@@ -137,7 +137,7 @@ def _execute(
     selection: Selection,
     gate: Gate | None,
 ) -> Results:
-    from optarena.execution import execute
+    from optarena.execution.execute import execute
 
     shown: list[Progress] = []
 
@@ -230,8 +230,8 @@ def run(
         if not dry_run:
             executor = stack.enter_context(open_executor(jobs, scheduler, keep_warm=False))
         with _importing():
+            from optarena.plan.workload import Selection
             from optarena.suite import plan_suite
-            from optarena.workload import Selection
 
             warn_of_faults()
             gate = gate_asked_for(options)
@@ -239,7 +239,7 @@ def run(
                 _check_out(out, resume)
             plan, selection = plan_suite(suite), Selection(*filters)
             from optarena.cli.tables import echo_results
-            from optarena.execution import preview
+            from optarena.execution.execute import preview
         gate = start_gate(gate, plan, selection.of(plan))
         if executor is None:
             workload, reuse = preview(plan, out and here / out, resume, selection)

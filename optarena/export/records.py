@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from optarena.errors import InputError
-from optarena.plan import TARGETS
-from optarena.protocols import Floats
+from optarena.plan.checkpoints import TARGETS
 from optarena.results import CellResults
 from optarena.results.files import file_stems, write_csv
+from optarena.typing import Floats
 
 NO_VALUE = 1e300
 """Stands for a failed run's score, since neither format has an infinity that all readers take."""

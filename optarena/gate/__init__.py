@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from optarena.gate.baseline import read_baseline, write_baseline
 from optarena.gate.compare import Criteria
+from optarena.gate.findings import Finding, Verdict
 from optarena.gate.judge import judge
-from optarena.gate.verdict import Finding, Verdict
 from optarena.gate.vetting import vet_objectives, vet_plan
 from optarena.results import Results
 
@@ -31,14 +31,16 @@ def assert_no_regression(
     suite: "SuiteLike", baseline: _File | None = None, jobs: int | None = None, **criteria: float
 ) -> Verdict:
     """Run a suite and raise `AssertionError` wherever `optarena run --baseline` would fail."""
-    from optarena.runner import run_plan
+    from optarena.execution.choice import open_executor
+    from optarena.execution.execute import execute
     from optarena.suite import plan_suite
 
     __tracebackhide__ = True
     held = None if baseline is None else read_baseline(baseline)
     rules, plan = Criteria(**criteria), plan_suite(suite)
     vet_plan(plan, held, rules)
-    results = run_plan(plan, jobs=jobs, on_probed=lambda probed: vet_objectives(probed, held))
+    with open_executor(jobs) as executor:
+        results = execute(plan, executor, on_probed=lambda probed: vet_objectives(probed, held))
     verdict = judge(results, held, rules)
     if not verdict:
         raise AssertionError(f"{verdict.headline}\n{verdict}")

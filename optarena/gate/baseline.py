@@ -16,9 +16,9 @@ from optarena.gate.objective import STARTS, Fingerprint, fingerprint_of_runs
 from optarena.gate.outcomes import MISHAPS, Key, Outcomes, cell_name, gaps_kept, outcomes_of
 from optarena.gate.protocol import Place, place_of, settings_of
 from optarena.gate.standard import Standard, least_regret, standard_of
-from optarena.probe import Probe
-from optarena.protocols import Floats
+from optarena.problem.probe import Probe
 from optarena.results import Results
+from optarena.typing import Floats
 
 _REMAKE = "write it with `optarena baseline DIR --out FILE`"
 

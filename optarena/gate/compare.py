@@ -9,11 +9,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.special import stdtrit
 
+from optarena.analysis.stats import sign_test, wilcoxon
 from optarena.errors import InputError
 from optarena.gate.outcomes import SAME_GAP, Key, Outcomes
 from optarena.gate.standard import Standard
-from optarena.protocols import Floats, Mask
-from optarena.stats import sign_test, wilcoxon
+from optarena.typing import Floats, Mask
 
 Measure: TypeAlias = Literal["success", "evaluations", "value"]
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias, TypeVar
 
+from optarena.analysis.stats import holm
 from optarena.gate.compare import Change, Criteria
 from optarena.gate.pooling import PooledChange, pooled_changes
 from optarena.gate.protocol import Problems
-from optarena.stats import holm
 
 Direction: TypeAlias = Literal["worse", "better"]
 _Test = TypeVar("_Test", Change, PooledChange)

@@ -10,9 +10,9 @@ from optarena.errors import InputError
 from optarena.gate.baseline import Baseline
 from optarena.gate.compare import Change, Criteria, changes
 from optarena.gate.decision import decide
+from optarena.gate.findings import Finding, Verdict
 from optarena.gate.outcomes import Key, Outcomes, cell_name, outcomes_of, period_of
 from optarena.gate.power import sensitivity, why_it_cannot_fail
-from optarena.gate.verdict import Finding, Verdict
 from optarena.gate.vetting import CANNOT_FAIL, floors_of, require_checks, vet_results
 from optarena.gate.wording import describe, describe_pooled, p_text
 from optarena.results import CellResults, Results

@@ -7,7 +7,7 @@ import numpy as np
 
 from optarena.gate.outcomes import period_of
 from optarena.gate.protocol import Place, place_of
-from optarena.records import upgrade_problem
+from optarena.plan.records import upgrade_problem
 
 FORMAT_VERSION = 2
 MARK = "optarena_baseline"

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import InputError
-from optarena.plan import Case, Rule
-from optarena.probe import Probe
-from optarena.protocols import Floats, Ints
-from optarena.registry import registry
+from optarena.plan.model import Case, Rule
+from optarena.plugin.registry import registry
+from optarena.problem.probe import Probe
 from optarena.results import CellResults
-from optarena.targets import Recipe, Target
+from optarena.typing import Floats, Ints
+from optarena.usercode.references import Recipe, Target
 
 STARTS = 8
 _STORED_ROUNDING = 1e-11

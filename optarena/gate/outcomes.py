@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from optarena.gate.standard import Standard
-from optarena.protocols import Floats, Ints, Mask
 from optarena.results import CellResults
 from optarena.results.scoring import stored_column
+from optarena.typing import Floats, Ints, Mask
 
 Key: TypeAlias = tuple[str, str, int]
 """An optimizer's label, a problem's label and a dimension."""

@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from optarena.analysis.stats import sign_test, truncated_product, wilcoxon
 from optarena.gate.compare import Change, Criteria, Measure
 from optarena.gate.protocol import Problems
-from optarena.protocols import Floats
-from optarena.stats import sign_test, truncated_product, wilcoxon
+from optarena.typing import Floats
 
 
 @dataclass(frozen=True, eq=False)

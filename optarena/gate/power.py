@@ -14,7 +14,7 @@ from optarena.gate.compare import Change, Criteria, Measure, changes
 from optarena.gate.decision import POOLED_SHARE, SUCCESS_SHARE, decide
 from optarena.gate.outcomes import Key, Outcomes
 from optarena.gate.pooling import group_of
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 POWER = 0.8
 FIVE_POINTS = 0.05

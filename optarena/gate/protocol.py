@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
 from optarena.errors import InputError
-from optarena.records import OBSERVED
+from optarena.plan.records import OBSERVED
 
 Place: TypeAlias = tuple[str, int]
 """A problem's label and dimension."""

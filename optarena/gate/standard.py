@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from optarena.probe import Probe
-from optarena.protocols import Floats
+from optarena.problem.probe import Probe
 from optarena.results import CellResults
 from optarena.results.cell import PRECISION
+from optarena.typing import Floats
 
 _ERRORS_IN_TOLERANCE = 6
 """Where scores are noisy, the tolerance is at least this many of their standard errors."""

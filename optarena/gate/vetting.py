@@ -11,7 +11,7 @@ from optarena.gate.compare import Criteria
 from optarena.gate.outcomes import Key
 from optarena.gate.power import can_fail, why_it_cannot_fail
 from optarena.gate.protocol import Place, differences, refuse
-from optarena.plan import Case, Plan
+from optarena.plan.model import Case, Plan
 from optarena.results import Results
 
 CANNOT_FAIL = "this gate could not fail"

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optarena.compiled import Step
-from optarena.harness.books import LIVE, RETURNED, SPENT
 from optarena.harness.meter import Meter
+from optarena.harness.state import LIVE, RETURNED, SPENT
 from optarena.harness.stopping import end_run
 from optarena.harness.streams import Streams
-from optarena.harness.values import as_points
 from optarena.harness.view import View
-from optarena.protocols import Floats, Ints, Mask
+from optarena.problem.outputs import as_points
+from optarena.typing import Floats, Ints, Mask
 
 
 class Batch(View):
@@ -60,7 +60,7 @@ class Batch(View):
         self, x: ArrayLike, where: ArrayLike | None, population: bool
     ) -> tuple[Ints, Floats]:
         if not self._meter.live.any():
-            end_run(self._meter)
+            end_run()
         points = as_points(x, self.dimension, (self.size,), population)
         rows = self._select(where)
         return rows, points if where is None else points[rows]
@@ -121,6 +121,6 @@ class Batch(View):
         Each run's start point is evaluated with its gradient. Then `step(slots, count, options)`
         reads the results in `optarena.compiled.Slots` and writes the next points, round after
         round. `scalars`, `vectors` and `matrix` size the state that it keeps for each run.
-        `padded` lengthens the rows of that state, and the bounds, to suit `optarena.lanes`.
+        `padded` lengthens the rows of that state, and the bounds, to suit `optarena.compiled.simd`.
         """
         self._meter.drive(step, np.array(options, float), scalars, vectors, matrix, padded)

@@ -19,9 +19,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optarena.plan import Case
-from optarena.probe import DOUBLE, SINGLE, fits_single
-from optarena.protocols import Floats, Ints, Mask
+from optarena.plan.model import Case
+from optarena.problem.probe import DOUBLE, SINGLE, fits_single
+from optarena.typing import Floats, Ints, Mask
 
 _NUMBERS_PER_CALL = 2**14
 _LONGEST = 0.1

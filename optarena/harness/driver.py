@@ -1,9 +1,9 @@
 """Runs driven by a compiled step. A slot whose run ends passes to the next run in the queue."""
 
 from optarena.compiled import Slots, copy_row, inline, jit
-from optarena.harness.books import LIVE, RETURNED, SPENT, Books, Workspace
-from optarena.harness.boxes import Box
-from optarena.harness.kernels import announce_one, call, next_start, observe, place, price, seat
+from optarena.harness.accounting import announce_one, call, next_start, observe, place, price, seat
+from optarena.harness.handles import Box
+from optarena.harness.state import LIVE, RETURNED, SPENT, Books, Workspace
 
 
 @inline

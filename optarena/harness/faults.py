@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from optarena.errors import Skip
 from optarena.harness.batch import Batch
-from optarena.harness.books import BAD_POINT
 from optarena.harness.meter import Meter
+from optarena.harness.state import BAD_POINT
 from optarena.harness.streams import Streams
-from optarena.protocols import Floats, PointwiseInstances
+from optarena.problem.protocols import PointwiseInstances
+from optarena.typing import Floats
 
 
 class SharedFault(Exception):

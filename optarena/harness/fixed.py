@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from optarena.harness.values import as_numbers
-from optarena.plan import Case
-from optarena.protocols import CompiledInstances, Floats, Instances, Ints, Mask, PointwiseInstances
+from optarena.plan.model import Case
+from optarena.problem.outputs import as_numbers
+from optarena.problem.protocols import CompiledInstances, Instances, PointwiseInstances
+from optarena.typing import Floats, Ints, Mask
 
 
 def without_fixed(case: Case) -> Case:

@@ -6,8 +6,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from optarena.compiled import Slots, Step
-from optarena.harness.bench import Bench, driver, kernels
-from optarena.harness.books import (
+from optarena.compiled.simd import WIDTH
+from optarena.harness.differences import Differences
+from optarena.harness.evaluator import Bench, driver, kernels
+from optarena.harness.fixed import without_fixed
+from optarena.harness.handles import box_state, box_step
+from optarena.harness.sampling import open_books, streams_for
+from optarena.harness.state import (
     BAD_POINT,
     BY_REGRET,
     BY_VALUE,
@@ -16,14 +21,10 @@ from optarena.harness.books import (
     SPENT,
     aligned_zeros,
 )
-from optarena.harness.boxes import box_state, box_step
-from optarena.harness.differences import Differences
-from optarena.harness.fixed import without_fixed
-from optarena.harness.setup import open_books, streams_for
 from optarena.harness.streams import Generators, Streams
-from optarena.lanes import WIDTH
-from optarena.plan import Case
-from optarena.protocols import CompiledInstances, Floats, Ints, Mask, PointwiseInstances
+from optarena.plan.model import Case
+from optarena.problem.protocols import CompiledInstances, PointwiseInstances
+from optarena.typing import Floats, Ints, Mask
 
 _CACHED_NUMBERS = 3200
 """Coordinates in a round of a compiled objective: few enough to stay in the processor's cache."""

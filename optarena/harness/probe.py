@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from optarena.harness.meter import Meter
-from optarena.harness.setup import streams_for
-from optarena.harness.verdict import Records
-from optarena.harness.watch import Watch
-from optarena.plan import Case
-from optarena.probe import MOST_CALLS, Probe
-from optarena.protocols import Floats
+from optarena.harness.recording import Records
+from optarena.harness.sampling import streams_for
+from optarena.harness.timeouts import Watch
+from optarena.plan.model import Case
+from optarena.problem.probe import MOST_CALLS, Probe
+from optarena.typing import Floats
 
 
 def _points(case: Case, meter: Meter) -> Floats:

@@ -7,13 +7,14 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optarena.harness.bench import kernels
-from optarena.harness.books import LIVE, SPENT
+from optarena.harness.evaluator import kernels
 from optarena.harness.meter import Meter
+from optarena.harness.state import LIVE, SPENT
 from optarena.harness.stopping import end_run
-from optarena.harness.values import as_number, as_numbers, as_points
 from optarena.harness.view import View
-from optarena.protocols import Floats, PointwiseInstances
+from optarena.problem.outputs import as_number, as_numbers, as_points
+from optarena.problem.protocols import PointwiseInstances
+from optarena.typing import Floats
 
 _ARRAY, _FLOAT = np.ndarray, np.dtype(float)
 
@@ -58,7 +59,7 @@ class Run(View):
         return self.budget - meter.evaluations.item(row) if meter.states.item(row) == LIVE else 0
 
     def _end(self) -> NoReturn:
-        end_run(self._meter)
+        end_run()
 
     def _fail(self, error: Exception, price: int) -> NoReturn:
         """Charge a call that raised, and end the run as an error."""

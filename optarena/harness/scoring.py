@@ -7,12 +7,12 @@ calls is charged, and no optimizer sees them.
 
 import numpy as np
 
-from optarena.harness.bench import kernels
-from optarena.harness.books import DIVERGED
+from optarena.harness.evaluator import kernels
 from optarena.harness.meter import Meter
-from optarena.harness.setup import clear_records
-from optarena.probe import differ
-from optarena.protocols import Floats, Ints
+from optarena.harness.sampling import clear_records
+from optarena.harness.state import DIVERGED
+from optarena.problem.probe import differ
+from optarena.typing import Floats, Ints
 
 _FIRST_DRAWS = 3
 _CLEAR_GAP = 10

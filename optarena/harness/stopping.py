@@ -13,7 +13,6 @@ from types import CodeType, FrameType
 from typing import Any, NoReturn
 
 from optarena.errors import RunEnded
-from optarena.harness.meter import Meter
 
 _PATIENCE = 200
 """Refusals before force is used. A solver written in C may ask dozens of times on its way out."""
@@ -90,7 +89,7 @@ def interrupt(insist: bool = True) -> None:
         raise RunEnded
 
 
-def end_run(meter: Meter) -> NoReturn:
+def end_run() -> NoReturn:
     """Refuse a request."""
     interrupt(insist=False)
     raise RunEnded

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optarena.compiled import kernel, next_normal, next_uniform
-from optarena.protocols import Floats, Ints, Mask, Words
+from optarena.typing import Floats, Ints, Mask, Words
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

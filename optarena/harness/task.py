@@ -10,23 +10,19 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import RunEnded, Skip
-from optarena.harness.bench import kernels
-from optarena.harness.board import BETWEEN_RUNS
-from optarena.harness.books import LIVE, RETURNED, SKIPPED
-from optarena.harness.faults import (
-    ObservedBatch,
-    SharedFault,
-    is_out_of_memory,
-    objective_suspects,
-)
+from optarena.harness.deadline import BETWEEN_RUNS
+from optarena.harness.evaluator import kernels
+from optarena.harness.faults import ObservedBatch, SharedFault, is_out_of_memory, objective_suspects
 from optarena.harness.meter import Meter
 from optarena.harness.probe import take_probe
+from optarena.harness.recording import Records, blank_records, close_books, describe_error
 from optarena.harness.run import Run
+from optarena.harness.state import LIVE, RETURNED, SKIPPED
 from optarena.harness.stopping import Leash
-from optarena.harness.verdict import Records, blank_records, close_books, describe_error
-from optarena.harness.watch import Overtime, Watch
-from optarena.plan import PROBE, Entry, Task
-from optarena.protocols import Floats, Ints, PointwiseInstances
+from optarena.harness.timeouts import Overtime, Watch
+from optarena.plan.model import PROBE, Entry, Task
+from optarena.problem.protocols import PointwiseInstances
+from optarena.typing import Floats, Ints
 
 
 @contextmanager

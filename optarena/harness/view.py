@@ -3,7 +3,7 @@
 import numpy as np
 
 from optarena.harness.meter import Meter
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 
 class View:

@@ -12,10 +12,10 @@ import numpy as np
 from PIL import Image
 
 from optarena.harness.meter import Meter
-from optarena.protocols import Floats
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena.results import CellResults
 from optarena.suite import plan_suite
+from optarena.typing import Floats
 
 _PIXELS = 420
 _LEVELS = 12

@@ -9,7 +9,7 @@ import pandas as pd
 
 from optarena import analysis
 from optarena.errors import InputError
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena.report.wording import counted, listed, percent, place_name, places
 from optarena.results import Results, Scoring
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from optarena import analysis
 from optarena.errors import InputError, suggestion
-from optarena.report import figures, tables
+from optarena.report import figure_builders as figures
+from optarena.report import table_builders as tables
 from optarena.report.charts import MOST_OPTIMIZERS, Charts
 from optarena.report.figure import FIGURE_FORMATS, Figure
 from optarena.report.page import render_page

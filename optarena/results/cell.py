@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from optarena.plan import TARGETS, checkpoints
-from optarena.protocols import Floats, Ints, Mask
+from optarena.plan.checkpoints import TARGETS, checkpoints
 from optarena.results.scoring import PRECISION, Scoring, stored_column
+from optarena.typing import Floats, Ints, Mask
 
 __all__ = ["PRECISION", "CellResults"]
 

@@ -10,11 +10,11 @@ import pyarrow as pa
 from scipy.special import stdtr
 
 from optarena.errors import InputError
-from optarena.probe import Probe
-from optarena.protocols import Floats
-from optarena.records import OBSERVED
+from optarena.plan.records import OBSERVED
+from optarena.problem.probe import Probe
 from optarena.results.cell import CellResults
 from optarena.results.results import Results
+from optarena.typing import Floats
 
 _FREE = {"runs", "plugin", *OBSERVED}
 """Run i is the same however many follow it, and a new release need not change a problem."""

@@ -22,7 +22,7 @@ from optarena.results.summary import (
     rank_optimizers,
     summarize,
 )
-from optarena.store.table import KEY, RUN_FIELDS
+from optarena.store.columns import KEY, RUN_FIELDS
 
 
 def _curve_rows(cell: CellResults) -> pd.DataFrame:

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from optarena.plan import TARGETS, checkpoints
-from optarena.probe import Probe
-from optarena.protocols import Floats, Ints, Mask
+from optarena.plan.checkpoints import TARGETS, checkpoints
+from optarena.problem.probe import Probe
 from optarena.results.tolerance import tolerances
-from optarena.store.table import matrix
+from optarena.store.columns import matrix
+from optarena.typing import Floats, Ints, Mask
 
 PRECISION = 1e-8
 """COCO's last target. Regrets that differ by less tie when optimizers are compared."""

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from optarena.protocols import Floats
 from optarena.results.cell import CellResults
-from optarena.store.table import KEY
+from optarena.store.columns import KEY
+from optarena.typing import Floats
 
 _Z = 1.959963984540054
 

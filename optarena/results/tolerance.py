@@ -21,7 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from optarena.protocols import Floats, Ints, Mask
+from optarena.typing import Floats, Ints, Mask
 
 _SHARE_OF_GAP = 1e-6
 _HEADROOM = 1e3

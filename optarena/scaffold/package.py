@@ -13,8 +13,8 @@ from string import Template
 from tempfile import TemporaryDirectory
 
 from optarena.errors import InputError
-from optarena.registry import registry
-from optarena.specs import API_VERSION
+from optarena.plugin.registry import registry
+from optarena.plugin.specs import API_VERSION
 
 _TEMPLATE = Path(__file__).with_name("template")
 _VERSION = "0.1.0"

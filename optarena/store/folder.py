@@ -14,12 +14,12 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from optarena import __version__
 from optarena.errors import InputError
-from optarena.plan import Plan
+from optarena.plan.model import Plan
+from optarena.store.columns import KEY, SCHEMA, without_repeats
 from optarena.store.migrations import FORMAT_VERSION, upgrade_manifest, upgrade_table
-from optarena.store.table import KEY, SCHEMA, without_repeats
-from optarena.usercode.installed import installed_version
+from optarena.usercode.packages import installed_version
+from optarena.version import __version__
 
 MANIFEST = "manifest.json"
 RUNS = "runs"

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from optarena.records import upgrade_problem
+from optarena.plan.records import upgrade_problem
 
 FORMAT_VERSION = 2
 

@@ -9,14 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from optarena.contents import Contents, code_behind
-from optarena.plan import Case, Cell, Entry, Plan
-from optarena.probe import Probe
-from optarena.records import OBSERVED
+from optarena.plan.model import Case, Cell, Entry, Plan
+from optarena.plan.records import OBSERVED
+from optarena.plan.workload import sides_of
+from optarena.problem.probe import Probe
 from optarena.usercode import sources
-from optarena.usercode.installed import Packages, file_digest, installed_version, library_versions
+from optarena.usercode.digests import Contents, code_behind
+from optarena.usercode.packages import Packages, file_digest, installed_version, library_versions
 from optarena.usercode.usage import Usage, data_files
-from optarena.workload import sides_of
 
 Key = tuple[str, str, int]
 _IMMATERIAL = ("recipe", "label", "runs", "cost", *OBSERVED)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from optarena.plan import Cell, Plan
-from optarena.protocols import Ints, Mask
+from optarena.plan.model import Cell, Plan
+from optarena.store.columns import KEY
 from optarena.store.folder import (
     REPLACED,
     RUNS,
@@ -20,7 +20,7 @@ from optarena.store.folder import (
     write_part,
 )
 from optarena.store.provenance import Key, Provenance
-from optarena.store.table import KEY
+from optarena.typing import Ints, Mask
 
 _FAILED, _GONE = "they failed", "the suite no longer asks for them"
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from optarena.specs import ProblemSpec
+from optarena.plugin.specs import ProblemSpec
 from optarena.suite.names import Named
 from optarena.suite.schema import ProblemModel
 

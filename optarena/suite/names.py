@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from optarena.registry import Catalog, S, is_pattern
+from optarena.plugin.registry import Catalog, S, is_pattern
 from optarena.suite.source import Place, Source
 from optarena.suite.values import same_spelling
-from optarena.targets import Target
+from optarena.usercode.references import Target
 from optarena.usercode.sources import active_code
 
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import InputError, OptionError
-from optarena.options import check_options
-from optarena.plan import Case, Entry, plain
-from optarena.registry import registry
-from optarena.specs import OptimizerSpec
+from optarena.plan.model import Case, Entry, plain
+from optarena.plugin.options import check_options
+from optarena.plugin.registry import registry
+from optarena.plugin.specs import OptimizerSpec
 from optarena.suite.names import Named, look_up
 from optarena.suite.schema import OptimizerModel
 from optarena.suite.source import Place, Source
-from optarena.targets import Recipe, Target, is_lock_step
+from optarena.usercode.references import Recipe, Target, is_lock_step
 
 MAX_GRID = 10_000
 

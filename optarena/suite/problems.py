@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import InputError
-from optarena.options import REQUIRED, check_options, options_of
-from optarena.plan import Case, Rule
-from optarena.protocols import Domain, Draw, Floats, Instances, PointwiseInstances
-from optarena.registry import registry
-from optarena.specs import ProblemSpec
+from optarena.plan.model import Case, Rule
+from optarena.plugin.options import REQUIRED, check_options, options_of
+from optarena.plugin.registry import registry
+from optarena.plugin.specs import ProblemSpec
+from optarena.problem.protocols import Domain, Draw, Instances, PointwiseInstances
+from optarena.problem.user_function import RNG, UserFunction
 from optarena.suite.functions import function_name
 from optarena.suite.names import Named, look_up, user_target
 from optarena.suite.schema import MAX_DIMENSION, ProblemModel, SuiteModel
 from optarena.suite.source import Place, Source
 from optarena.suite.values import MAX_COUNT
-from optarena.targets import Recipe, Target
-from optarena.user_function import RNG, UserFunction
+from optarena.typing import Floats
+from optarena.usercode.references import Recipe, Target
 
 _FUNCTION_KEYS = ("gradient", "vectorized", "optimum_value", "optimum_x", "score")
 

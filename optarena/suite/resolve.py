@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from optarena.errors import suggestion
-from optarena.plan import Case, Cell, Floor, Plan
-from optarena.registry import matches
+from optarena.plan.model import Case, Cell, Floor, Plan
+from optarena.plugin.registry import matches
 from optarena.suite.optimizers import OptimizerItem, skip_reason
 from optarena.suite.problems import ProblemItem
 from optarena.suite.schema import MAX_RUNS, SuiteModel, validate

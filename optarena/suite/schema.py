@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from optarena.errors import suggestion
-from optarena.options import complaint
-from optarena.plan import Rule
+from optarena.plan.model import Rule
+from optarena.plugin.options import complaint
 from optarena.suite.source import Source
 from optarena.suite.values import (
     Box,

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from pydantic import BeforeValidator, PlainValidator
 
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 MAX_COUNT = 10**12
 MAX_INSTANCE = 2**31 - 1

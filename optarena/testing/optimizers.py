@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import InputError
-from optarena.plan import Cell, Task
-from optarena.registry import registry
-from optarena.specs import Needs
+from optarena.plan.model import Cell, Task
+from optarena.plugin.registry import registry
+from optarena.plugin.specs import Needs
 from optarena.suite import plan_suite
 from optarena.testing.failure import ConformanceError
 from optarena.testing.probe import Probe, Trace, trace, trace_in_new_process

@@ -10,11 +10,12 @@ import loky
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from optarena.executors.local import ONE_THREAD
+from optarena.execution.local import ONE_THREAD
 from optarena.harness.task import run_task
-from optarena.plan import Task
-from optarena.protocols import Domain, Draw, Floats, Instances, Ints
-from optarena.targets import Recipe, Target
+from optarena.plan.model import Task
+from optarena.problem.protocols import Domain, Draw, Instances
+from optarena.typing import Floats, Ints
+from optarena.usercode.references import Recipe, Target
 
 
 class _RippledBowls(Instances):

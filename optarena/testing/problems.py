@@ -11,11 +11,11 @@ from optarena.errors import RunEnded
 from optarena.harness.batch import Batch
 from optarena.harness.meter import Meter
 from optarena.harness.run import Run
-from optarena.plan import Case
-from optarena.protocols import Floats
-from optarena.registry import registry
+from optarena.plan.model import Case
+from optarena.plugin.registry import registry
 from optarena.suite import plan_suite
 from optarena.testing.failure import ConformanceError
+from optarena.typing import Floats
 
 _ROWS = 3
 _POINTS = 4

@@ -26,7 +26,7 @@ from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from optarena.errors import InputError
-from optarena.usercode.installed import is_installed, is_ours
+from optarena.usercode.packages import is_installed, is_ours
 from optarena.usercode.usage import clear_usage, in_users_code, note_reads, reads_so_far, users_code
 
 

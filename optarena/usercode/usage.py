@@ -14,7 +14,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-from optarena.usercode.installed import is_installed, is_ours
+from optarena.usercode.packages import is_installed, is_ours
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 _SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/bin/", "/usr/bin/", "/usr/lib/", "/usr/share/")

@@ -7,9 +7,9 @@ import numpy as np
 
 from optarena import Batch, InputError
 from optarena.harness.meter import Meter
-from optarena.protocols import Floats, Ints
-from optarena.specs import install_command
+from optarena.plugin.specs import install_command
 from optarena.suite import plan_cases
+from optarena.typing import Floats, Ints
 from optarena_alphagrad.paper import mdp
 from optarena_alphagrad.paper.episodes import ends_of
 

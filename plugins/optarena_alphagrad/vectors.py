@@ -15,7 +15,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from optarena.compiled import inline, next_uniform
-from optarena.protocols import Words
+from optarena.typing import Words
 
 _INDEX = ir.IntType(32)
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from optarena import Batch
 from optarena.compiled import Slots, flat, inline, kernel
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_classic import sampling
 from optarena_classic.sampling import SAMPLES
 

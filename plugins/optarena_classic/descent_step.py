@@ -13,8 +13,19 @@ import math
 from typing import NamedTuple
 
 from optarena.compiled import Slots, inline, kernel
-from optarena.lanes import Lanes, blocks, get, get_cut, put, put_cut, some, total, where, zeros
-from optarena.protocols import Floats
+from optarena.compiled.simd import (
+    Lanes,
+    blocks,
+    get,
+    get_cut,
+    put,
+    put_cut,
+    some,
+    total,
+    where,
+    zeros,
+)
+from optarena.typing import Floats
 from optarena_classic import sampling
 from optarena_classic.sampling import SAMPLES
 

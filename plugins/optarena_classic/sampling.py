@@ -7,7 +7,7 @@ import math
 
 from optarena import Batch
 from optarena.compiled import Slots, inline
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 SAMPLES, _SEED, SCALARS = range(3)
 """SAMPLES counts the points tried since the gradient failed, and is zero while it works."""

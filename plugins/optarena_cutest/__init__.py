@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from optarena import Needs, ProblemSpec, hookimpl
-from optarena.specs import install_command
+from optarena.plugin.specs import install_command
 from optarena_cutest.twins import ORIGINALS
 
 OPTARENA_API = 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from optarena import Domain, Draw, PointwiseInstances
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_cutest import s2mpj
 
 _INFINITY = 1e20

@@ -3,7 +3,7 @@
 import math
 
 from optarena.compiled import inline, kernel
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 _BETA = 0.5
 """The strength of T_asy, which the paper does not give."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from optarena.compiled import kernel
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 
 @kernel

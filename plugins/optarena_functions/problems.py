@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat
 
 from optarena import CompiledInstances, Domain, Draw, OptionError
-from optarena.protocols import Floats, Kernel
+from optarena.problem.protocols import Kernel
+from optarena.typing import Floats
 from optarena_functions import lstm_paper, planar, scalable
 
 

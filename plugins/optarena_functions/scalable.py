@@ -3,8 +3,17 @@
 import math
 
 from optarena.compiled import flat, inline, kernel
-from optarena.lanes import blocks, count_from, get_cut, product, put_cut, total, where, zeros
-from optarena.protocols import Floats
+from optarena.compiled.simd import (
+    blocks,
+    count_from,
+    get_cut,
+    product,
+    put_cut,
+    total,
+    where,
+    zeros,
+)
+from optarena.typing import Floats
 from optarena_functions.waves import wave
 
 

@@ -3,7 +3,7 @@
 import math
 
 from optarena.compiled import inline
-from optarena.lanes import Lanes, zeros
+from optarena.compiled.simd import Lanes, zeros
 
 _SINE = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11))
 _COSINE = tuple((-1) ** k * math.pi ** (2 * k) / math.factorial(2 * k) for k in range(11))

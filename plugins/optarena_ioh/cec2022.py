@@ -14,7 +14,7 @@ import numpy as np
 
 from optarena import Domain, Draw, Instances
 from optarena.compiled import inline, jit
-from optarena.protocols import Floats, Ints
+from optarena.typing import Floats, Ints
 
 REACH = 100.0
 OPTIMUM_VALUES = {3: 600.0, 5: 900.0, 9: 2300.0}

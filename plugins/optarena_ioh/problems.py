@@ -10,7 +10,7 @@ import ioh
 import numpy as np
 
 from optarena import Domain, Draw, Instances
-from optarena.protocols import Floats, Ints
+from optarena.typing import Floats, Ints
 from optarena_ioh.cec2022 import OPTIMUM_VALUES, REACH, CorrectedProblem
 
 _POINTS_PER_CALL = 6

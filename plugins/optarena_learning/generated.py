@@ -21,7 +21,7 @@ from pydantic import Field
 from optarena import CompiledInstances, Domain, Draw
 from optarena.compiled import inline, kernel
 from optarena.harness.streams import Streams
-from optarena.protocols import Floats, Mask
+from optarena.typing import Floats, Mask
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Span: TypeAlias = tuple[float, float]

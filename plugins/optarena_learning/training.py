@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from optarena import InputError, OptionError
-from optarena.plan import plain
+from optarena.plan.model import plain
 from optarena_learning.command import Job
 from optarena_learning.weights import Arrays, Weights, load_weights, save_weights, write_whole
 

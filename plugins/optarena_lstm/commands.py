@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from optarena import InputError
-from optarena.plan import Case
+from optarena.plan.model import Case
 from optarena.suite import plan_cases
 from optarena_learning.command import Job, train_command
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from optarena import InputError
 from optarena.harness.meter import Meter
-from optarena.plan import Case, Rule
-from optarena.protocols import Floats, Ints
+from optarena.plan.model import Case, Rule
+from optarena.typing import Floats, Ints
 
 _FIRST_VALIDATION_RUN = 100_000
 _FIRST_TRAINING_RUN = 200_000

@@ -8,9 +8,9 @@ from modcma import c_maes
 from pydantic import Field
 
 from optarena import OptionError, Run
-from optarena.adapting import LibraryObjective, refuse_unknown, run_library, step_box
+from optarena.adapters import LibraryObjective, refuse_unknown, run_library, step_box
 from optarena.errors import suggestion
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_modcma.bounds import BoundTrials
 
 _MODULES: dict[str, tuple[Any, ...]] = c_maes.get_all_module_options()

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 _WINS = 6
 """How many trials in succession must improve on the best point."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from optarena import Needs, OptimizerSpec, hookimpl
-from optarena.specs import install_command
+from optarena.plugin.specs import install_command
 
 OPTARENA_API = 1
 

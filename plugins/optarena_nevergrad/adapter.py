@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from optarena import OptionError, Run, Skip
-from optarena.adapting import (
+from optarena.adapters import (
     LARGEST,
     LibraryObjective,
     global_generators,
@@ -21,7 +21,7 @@ from optarena.adapting import (
     step_box,
 )
 from optarena.errors import suggestion
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_nevergrad import FAMILIES, INSTALL, REFUSALS
 
 with global_generators(0):  # importing it draws numbers

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from optarena import Run
-from optarena.adapting import LARGEST, Coordinates, LibraryObjective, run_library, step_box
-from optarena.protocols import Floats
+from optarena.adapters import LARGEST, Coordinates, LibraryObjective, run_library, step_box
+from optarena.typing import Floats
 from optarena_nlopt.solver import Solver
 
 _LARGEST_INT = 2**31 - 1

@@ -9,7 +9,7 @@ from typing import Any
 import nlopt
 import numpy as np
 
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 
 class _Guard:

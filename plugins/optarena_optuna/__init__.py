@@ -1,7 +1,7 @@
 """Optuna's samplers."""
 
 from optarena import Needs, OptimizerSpec, hookimpl
-from optarena.specs import install_command
+from optarena.plugin.specs import install_command
 
 OPTARENA_API = 1
 

@@ -10,7 +10,7 @@ import numpy as np
 import optuna
 
 from optarena import Run
-from optarena.adapting import LibraryObjective, keyword_options, rehearse, run_library
+from optarena.adapters import LibraryObjective, keyword_options, rehearse, run_library
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize
 
 from optarena import OptionError, Run
-from optarena.adapting import (
+from optarena.adapters import (
     LARGEST,
     Coordinates,
     LibraryObjective,
@@ -18,7 +18,7 @@ from optarena.adapting import (
     run_library,
     step_box,
 )
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_scipy.objective import Both, Curvature, Extended, Split
 
 UNLIMITED = 2**31 - 1

@@ -6,8 +6,8 @@ from math import sqrt
 import numpy as np
 
 from optarena import Run
-from optarena.adapting import Breakdown, LibraryObjective
-from optarena.protocols import Floats
+from optarena.adapters import Breakdown, LibraryObjective
+from optarena.typing import Floats
 
 Both = Callable[[Floats], tuple[float, Floats]]
 """Gives the value and the gradient at a point."""

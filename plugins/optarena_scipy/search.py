@@ -10,8 +10,8 @@ import numpy as np
 from scipy import optimize
 
 from optarena import Run
-from optarena.adapting import Coordinates, LibraryObjective, rehearse, run_library, step_box
-from optarena.protocols import Floats
+from optarena.adapters import Coordinates, LibraryObjective, rehearse, run_library, step_box
+from optarena.typing import Floats
 from optarena_scipy.local import METHODS, UNLIMITED, check_names, past_the_budget
 
 _RESERVED = {

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 
 from optarena import Batch, Run
-from optarena.adapting import (
+from optarena.adapters import (
     global_generators,
     keyword_options,
     power_of_two,
     rehearse,
     try_options,
 )
-from optarena.protocols import Floats
-from optarena.targets import Target
+from optarena.typing import Floats
+from optarena.usercode.references import Target
 
 _RESERVED = ("maximize", "differentiable", "capturable")
 _LANES = 64

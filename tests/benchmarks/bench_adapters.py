@@ -11,7 +11,7 @@ from scipy import optimize
 from timing import Ratio, least_seconds, wall_seconds
 
 import optarena
-from optarena.executors.local import dismiss_idle_workers
+from optarena.execution.local import dismiss_idle_workers
 from optarena_scipy.local import METHODS
 
 DIMENSION = 10

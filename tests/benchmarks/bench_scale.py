@@ -10,7 +10,7 @@ import psutil
 from timing import Ratio, cpu_seconds, wall_seconds
 
 import optarena
-from optarena.executors.local import dismiss_idle_workers
+from optarena.execution.local import dismiss_idle_workers
 
 WARM_UP = {"runs": 16, "budget": 20}
 

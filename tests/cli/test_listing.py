@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from optarena.cli.main import main
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena.suite import plan_suite
 
 SUITES = sorted((Path(__file__).parents[2] / "suites").glob("*.yaml"))

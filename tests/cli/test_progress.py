@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 
 from optarena.cli import progress
+from optarena.plan.workload import Selection, tasks_of
 from optarena.suite import plan_suite
-from optarena.workload import Selection, tasks_of
 
 SUITE = {"runs": 3000, "optimizers": ["adam", "bfgs"], "problems": ["beale", "ackley"]}
 

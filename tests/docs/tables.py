@@ -10,7 +10,7 @@ import numpy as np
 from optarena.cli.describe import dimensions, option_rows
 from optarena.cli.listing import family
 from optarena.cli.main import main
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 
 DOCS = Path(__file__).parents[2] / "docs"
 _SECTION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -23,8 +23,8 @@ from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
 from optarena.cli.main import main
-from optarena.executors import local
-from optarena.executors.here import Here
+from optarena.execution import local
+from optarena.execution.in_process import Here
 from optarena.suite import plan_suite
 
 ROOT = Path(__file__).parents[2]

@@ -13,7 +13,7 @@ import optarena
 from optarena import analysis
 from optarena.cli.main import main
 from optarena.export import write_coco, write_csv, write_ioh
-from optarena.plan import TARGETS
+from optarena.plan.checkpoints import TARGETS
 
 LABELS = ["../../up", "/tmp/absolute", "a/b", "A/B", "=1+1", "nul", "it's, an indicator\n%", "…"]
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import optarena
-from optarena.plan import TARGETS
+from optarena.plan.checkpoints import TARGETS
 
 
 class Log:

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import optarena
-from optarena.plan import TARGETS
-from optarena.probe import Probe
+from optarena.plan.checkpoints import TARGETS
+from optarena.problem.probe import Probe
 
 BOX = {"dimension": 2, "bounds": [-5, 5], "optimum_value": 0}
 SHARED = np.random.default_rng(0)

@@ -7,8 +7,8 @@ from importlib.metadata import files, metadata
 from pathlib import Path
 
 import optarena
-from optarena.registry import registry
-from optarena.specs import install_command
+from optarena.plugin.registry import registry
+from optarena.plugin.specs import install_command
 
 NEEDS_EXTRA = {
     "bayes": ("optimizer", "nevergrad.BayesOptim"),

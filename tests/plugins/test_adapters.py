@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import optarena
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 
 PAPER = ("RandomSearch", "BOBYQA", "CMAbounded", "DE", "PSO", "BO", "BayesOptimBO")
 SPECS = [

@@ -10,7 +10,7 @@ import pytest
 from scipy import optimize
 
 import optarena
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -10,7 +10,7 @@ import pytest
 import optarena
 from optarena import gate
 from optarena.report import Report
-from optarena.store.table import matrix
+from optarena.store.columns import matrix
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/suite.yaml"))
 

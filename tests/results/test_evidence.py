@@ -10,7 +10,7 @@ import optarena
 from optarena import analysis
 from optarena.cli.tables import echo_results
 from optarena.export import write_ioh
-from optarena.plan import TARGETS
+from optarena.plan.checkpoints import TARGETS
 from optarena.report import Report
 from optarena.report.notes import protocol
 

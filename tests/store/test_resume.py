@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 import optarena
-from optarena.execution import preview
+from optarena.execution.execute import preview
 from optarena.suite import plan_suite
-from optarena.usercode import installed
+from optarena.usercode import packages as installed
 
 FILES = {
     "walker.py": """\

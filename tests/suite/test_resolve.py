@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import optarena
 from optarena.cli.main import main
-from optarena.plan import Rule
+from optarena.plan.model import Rule
 from optarena.suite import plan_suite
 
 MINE = """

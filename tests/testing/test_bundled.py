@@ -6,7 +6,7 @@ from collections import defaultdict
 import pytest
 
 from optarena.cli.listing import family
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena.testing import check_optimizer, check_problem
 
 _QUICK = 1e-3

@@ -9,7 +9,7 @@ import pytest
 import optarena
 from optarena.suite import plan_suite
 from optarena.usercode import sources
-from optarena.usercode.installed import is_installed
+from optarena.usercode.packages import is_installed
 
 RECORD = "solver/__init__.py,sha256=x,1\nsolver_lib-1.0.dist-info/RECORD,,\n"
 EDITABLE = '{"dir_info": {"editable": true}, "url": "file:///project"}'

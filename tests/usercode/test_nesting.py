@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import optarena
-from optarena.executors.luggage import pack_luggage
-from optarena.executors.parcels import Packer
-from optarena.runner import run_plan
+from optarena.execution.choice import run_plan
+from optarena.execution.dask.bundle import pack_luggage
+from optarena.execution.messages import Packer
 from optarena.suite import plan_suite
 from optarena.usercode.usage import files_used
 

@@ -8,8 +8,8 @@ import numpy as np
 from optarena import Batch
 from optarena.compiled import kernel
 from optarena.harness.meter import Meter
-from optarena.plan import Case
-from optarena.protocols import Floats, Mask
+from optarena.plan.model import Case
+from optarena.typing import Floats, Mask
 from optarena_alphagrad.forward import Singles
 from optarena_alphagrad.paper import mdp
 from optarena_alphagrad.paper.mdp import reward

@@ -7,7 +7,7 @@ import numpy as np
 
 from optarena import Batch
 from optarena.compiled import inline
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 _SIZES = np.linspace(0.001, 0.999, 20)
 STEPS = np.concatenate([-_SIZES[::-1], _SIZES])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from optarena import Batch
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_alphagrad.forward import Singles
 from optarena_alphagrad.paper import mdp, tree
 

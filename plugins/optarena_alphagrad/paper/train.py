@@ -12,7 +12,7 @@ import torch
 
 from optarena import Batch, InputError, RunEnded
 from optarena.harness.meter import Meter
-from optarena.plan import Case, Rule
+from optarena.plan.model import Case, Rule
 from optarena.suite import plan_cases
 from optarena_alphagrad.forward import Singles, pack
 from optarena_alphagrad.network import new_network

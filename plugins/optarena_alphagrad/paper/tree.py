@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optarena.compiled import inline, kernel, next_normal, next_uniform
-from optarena.protocols import Floats, Ints, Words
+from optarena.typing import Floats, Ints, Words
 from optarena_alphagrad.forward import Singles, forward, new_activations
 from optarena_alphagrad.paper.mdp import ACTIONS, Ends, reward, transition
 from optarena_alphagrad.vectors import any_bit, leaders, softmax

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from optarena import CompiledInstances, Domain, Draw
-from optarena.plan import Case
+from optarena.plan.model import Case
 from optarena.suite import plan_cases
 from optarena_alphagrad.plus.terrain import Terrain
 from optarena_learning.generated import GeneratedFunctions

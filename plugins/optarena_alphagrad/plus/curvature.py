@@ -3,7 +3,7 @@
 import math
 
 from optarena.compiled import inline
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_alphagrad.plus.state import (
     CHANGE,
     PAIRS,

@@ -6,7 +6,7 @@ It is matrix adaptation (Beyer and Sendhoff, 2017). Past `DENSE` it adapts only 
 import math
 
 from optarena.compiled import inline, next_normal
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_alphagrad.plus.state import (
     ANCHOR,
     CHANGE,

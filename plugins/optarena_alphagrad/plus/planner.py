@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optarena.compiled import inline, kernel, next_uniform
-from optarena.protocols import Floats, Ints, Mask
+from optarena.typing import Floats, Ints, Mask
 from optarena_alphagrad.forward import Singles, forward
 from optarena_alphagrad.plus import curvature, descent, evolution, minima, moves, penalties
 from optarena_alphagrad.plus.features import (

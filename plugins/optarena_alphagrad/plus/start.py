@@ -3,7 +3,7 @@
 import numpy as np
 
 from optarena import Batch
-from optarena.protocols import Floats, Mask
+from optarena.typing import Floats, Mask
 from optarena_alphagrad.plus import state
 
 _TINY = 1e-3

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from optarena.compiled import inline
-from optarena.protocols import Floats, Words
+from optarena.typing import Floats, Words
 from optarena_alphagrad.vectors import out_of_line
 
 DENSE = 64

@@ -18,7 +18,7 @@ import numpy as np
 from optarena import CompiledInstances, Domain, Draw
 from optarena.compiled import inline, kernel
 from optarena.harness.streams import Streams
-from optarena.protocols import Floats, Mask
+from optarena.typing import Floats, Mask
 
 _SCALE, _POWER, _PLAIN, _TERRACE, _ROUNDED, _WELLS, _WAVES = range(7)
 _CREASE, _BEND, _SHARPNESS, _FENCE, _PUSH, _HEADER = range(7, 13)

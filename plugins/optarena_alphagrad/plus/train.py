@@ -10,10 +10,10 @@ import torch
 
 from optarena import Batch, InputError
 from optarena.harness.meter import Meter
-from optarena.harness.verdict import close_books
-from optarena.plan import Case, Rule
-from optarena.protocols import Floats, Ints
+from optarena.harness.recording import close_books
+from optarena.plan.model import Case, Rule
 from optarena.suite import plan_cases
+from optarena.typing import Floats, Ints
 from optarena_alphagrad.forward import Singles, pack
 from optarena_alphagrad.network import new_network
 from optarena_alphagrad.plus.curriculum import generated_cases

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 HALF_WIDTH = 5.0
 """The network works in [-5, 5]^D, and every box is mapped onto that."""

@@ -6,7 +6,7 @@ zero. Values that such a function could have pass through unchanged.
 
 import numpy as np
 
-from optarena.protocols import Floats
+from optarena.typing import Floats
 from optarena_lstm.paper.network import History
 
 _ORDINARY = 1e-2, 1e9

@@ -10,8 +10,8 @@ from lion_pytorch import Lion
 
 from optarena import Batch
 from optarena.harness.meter import Meter
-from optarena.plan import Case
-from optarena.protocols import Floats
+from optarena.plan.model import Case
+from optarena.typing import Floats
 from optarena_learning.command import Job
 from optarena_learning.training import Training
 from optarena_lstm import family

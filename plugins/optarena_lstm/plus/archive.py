@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from optarena.compiled import inline, kernel
-from optarena.protocols import Floats, Ints
+from optarena.typing import Floats, Ints
 from optarena_lstm.plus.state import Archive, Record, Records
 
 _LARGEST = 1e300

@@ -3,7 +3,7 @@
 import math
 
 from optarena.compiled import inline, kernel, next_uniform
-from optarena.protocols import Floats, Ints, Words
+from optarena.typing import Floats, Ints, Words
 from optarena_lstm.plus.state import Archive, Record, Records
 
 _ROUNDING = 4e-15

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from optarena.compiled import inline, jit, next_normal
-from optarena.protocols import Floats, Ints, Words
+from optarena.typing import Floats, Ints, Words
 from optarena_lstm.plus.state import Archive, Model, Record, Records
 
 P = ParamSpec("P")

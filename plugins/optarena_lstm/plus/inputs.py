@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optarena.compiled import inline, kernel
-from optarena.protocols import Ints
+from optarena.typing import Ints
 from optarena_lstm.plus.state import Record, Records
 
 Singles: TypeAlias = NDArray[np.float32]

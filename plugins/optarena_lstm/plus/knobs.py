@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 SHARED = {
     "first": 0.34,  # the opening's step along each axis

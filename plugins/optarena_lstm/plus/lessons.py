@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from optarena.harness.meter import Meter
-from optarena.plan import Case
-from optarena.protocols import Floats
+from optarena.plan.model import Case
 from optarena.suite import plan_cases
+from optarena.typing import Floats
 from optarena_learning.generated import GeneratedFunctions
 from optarena_lstm import family
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from optarena.compiled import inline, jit
-from optarena.protocols import Floats, Ints
+from optarena.typing import Floats, Ints
 from optarena_learning.weights import Arrays
 from optarena_lstm.plus.inputs import INPUTS, Singles
 from optarena_lstm.plus.knobs import NAMES, TURNED

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from optarena import Batch
-from optarena.protocols import Floats, Ints
+from optarena.typing import Floats, Ints
 from optarena_lstm.plus.archive import observe
 from optarena_lstm.plus.descents import open_up, restart
 from optarena_lstm.plus.fit import fit_models

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from optarena.protocols import Floats
+from optarena.typing import Floats
 
 Records: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any

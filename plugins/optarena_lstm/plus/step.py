@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from optarena.compiled import inline, jit, next_normal
-from optarena.protocols import Floats, Ints, Words
+from optarena.typing import Floats, Ints, Words
 from optarena_lstm.plus.state import Archive, Model, Record, Records
 
 

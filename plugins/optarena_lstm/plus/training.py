@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from optarena import Batch
 from optarena.harness.meter import Meter
-from optarena.plan import Case
-from optarena.protocols import Floats
+from optarena.plan.model import Case
+from optarena.typing import Floats
 from optarena_learning.command import Job
 from optarena_learning.training import Training, arrays_of
 from optarena_learning.weights import Arrays

@@ -10,7 +10,7 @@ from scipy.stats import wilcoxon
 
 import optarena
 from optarena.harness.task import run_task
-from optarena.plan import Task
+from optarena.plan.model import Task
 from optarena.suite import plan_suite
 
 SUITES = Path(__file__).parents[3] / "suites"

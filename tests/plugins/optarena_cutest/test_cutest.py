@@ -7,7 +7,7 @@ from optiprofiler.problem_libs.s2mpj import s2mpj_load
 from ruamel.yaml import YAML
 
 import optarena
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena_cutest import s2mpj
 from optarena_cutest.problem import Cutest
 from optarena_cutest.twins import ORIGINALS

@@ -7,7 +7,7 @@ import pytest
 
 import optarena
 from optarena import Draw
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena_ioh.problems import bbob, cec2022
 
 

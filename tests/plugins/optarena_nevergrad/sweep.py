@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 import optarena
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 
 BUDGETS = {2: 80, 10: 120}
 SLOW_BUDGET = 13

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import optarena
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena_nevergrad import FAMILIES
 
 pytestmark = pytest.mark.filterwarnings("ignore:orphanated injected solution")
@@ -144,7 +144,7 @@ def test_the_table_lists_the_registry_and_the_families():
 
 def test_listing_imports_no_solver():
     script = (
-        "import sys; from optarena.registry import registry;"
+        "import sys; from optarena.plugin.registry import registry;"
         "[offer.spec.unavailable for offer in registry().optimizers.offers('*')];"
         "sys.exit(' '.join({'nevergrad', 'torch', 'optuna', 'nlopt'} & sys.modules.keys()) or 0)"
     )

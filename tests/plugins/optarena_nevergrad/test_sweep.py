@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena_nevergrad import FAMILIES
 
 SPECS = {offer.spec.name: offer.spec for offer in registry().optimizers.offers("nevergrad.*")}

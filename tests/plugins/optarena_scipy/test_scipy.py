@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize
 
 import optarena
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 from optarena_scipy.local import METHODS
 
 X0 = np.array([-1.2, 1.0, 0.5])

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import optarena
-from optarena.registry import registry
+from optarena.plugin.registry import registry
 
 NAMES = [
     offer.spec.name.removeprefix("torch.") for offer in registry().optimizers.offers("torch.*")

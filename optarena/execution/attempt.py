@@ -1,0 +1,41 @@
+"""One attempt at a task, in whichever process is to run it."""
+
+import time
+from contextlib import nullcontext
+
+from optarena.execution.outcome import Loss, Outcome, failure
+from optarena.harness.deadline import BETWEEN_RUNS
+from optarena.harness.faults import SharedFault, is_out_of_memory
+from optarena.harness.task import attempt_task
+from optarena.harness.timeouts import Overtime, Watch
+from optarena.plan.model import Task
+from optarena.usercode.usage import take_usage, users_code
+
+_PATIENCE = 0.5
+"""Seconds after which a task hands back the runs that it has not begun.
+
+The cost of a user's code is unknown beforehand, and this is what keeps the work in flight small
+and the workers equally busy.
+"""
+
+
+def attempt(task: Task, watch: Watch) -> Outcome:
+    """Run a task, or its first runs if they are slow."""
+    cell = task.cell
+    own = cell.entry.recipe.is_users or cell.case.recipe.is_users
+    started = time.monotonic() - watch.compiling
+    try:
+        with users_code() if own else nullcontext():
+            outcome = Outcome(attempt_task(task, watch, _PATIENCE, can_repeat=True))
+    except KeyboardInterrupt:
+        raise
+    except SharedFault as fault:
+        outcome = Outcome(Loss(BETWEEN_RUNS, "error", suspects=fault.suspects))
+    except BaseException as error:
+        watch.board.out_of_memory |= is_out_of_memory(error)
+        late = isinstance(error, Overtime) or watch.board.overdue()
+        outcome = Outcome(Loss(watch.board.row, "timeout") if late else failure(error))
+    finally:
+        watch.stop()
+    outcome.usage, outcome.seconds = take_usage(), time.monotonic() - watch.compiling - started
+    return outcome

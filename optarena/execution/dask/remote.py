@@ -1,0 +1,85 @@
+"""What runs in a Dask worker. It watches a worker process of its own, as the caller does locally.
+
+A crash or a timeout then costs one run, and Dask's worker lives on.
+"""
+
+import multiprocessing
+import pickle
+import shutil
+import sys
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from distributed import get_worker
+
+from optarena.errors import InputError
+from optarena.execution.dask.bundle import Luggage
+from optarena.execution.messages import Parcel
+from optarena.execution.outcome import Loss, Outcome
+from optarena.execution.pool import Crew
+from optarena.usercode.packages import Packages, library_versions
+
+
+class Setup(NamedTuple):
+    """What a Dask worker gets once."""
+
+    luggage: Luggage
+    packages: dict[str, str]
+    """The digests of the caller's optarena and plugins."""
+    python: tuple[int, int]
+
+
+class _Post:
+    """One plan's files and processes on one Dask worker."""
+
+    def __init__(self, token: str, setup: Setup) -> None:
+        here = Packages().behind(setup.packages)
+        unlike = [name for name, digest in setup.packages.items() if here[name] != digest]
+        if unlike := unlike + ["Python"] * (setup.python != sys.version_info[:2]):
+            raise InputError(
+                f"the Dask worker {get_worker().address} has another version of"
+                f" {', '.join(unlike)}; install the same as here"
+            )
+        self.root = Path(get_worker().local_directory, token)
+        self.briefing = setup.luggage.unpack(self.root)
+        # Dask's nanny makes its worker a daemon, and a daemon may not start processes.
+        multiprocessing.current_process().daemon = False
+        self.crew = Crew()
+
+    def run(self, parcel: Parcel) -> Outcome:
+        worker = get_worker()
+        state = worker.state.tasks[worker.get_current_task()]
+        outcome = self.crew.run(self.briefing, parcel, lambda: state.state == "cancelled")
+        # Paths are given as the caller knows them, so that rows do not depend on the worker.
+        root, result, usage = str(self.root), outcome.result, outcome.usage
+        if isinstance(result, Loss):
+            outcome.result = result._replace(message=result.message.replace(root, ""))
+        else:
+            result["message"][:] = [text.replace(root, "") for text in result["message"]]
+        usage.read = {path.removeprefix(root) for path in usage.read}
+        usage.written = {path.removeprefix(root) for path in usage.written}
+        return outcome
+
+
+_posts: dict[tuple[str, str], _Post] = {}
+_lock = threading.Lock()
+
+
+def work(token: str, setup: bytes, parcel: Parcel) -> tuple[bytes, dict[str, str]]:
+    """Run a task. Returns its pickled outcome, and the versions of the libraries that it loaded."""
+    key = token, get_worker().address
+    with _lock:
+        if key not in _posts:
+            _posts[key] = _Post(token, pickle.loads(setup))
+    outcome = _posts[key].run(parcel)
+    return pickle.dumps(outcome), library_versions(outcome.usage.modules)
+
+
+def leave(token: str) -> None:
+    """End a plan's processes on this Dask worker, and remove its files."""
+    with _lock:
+        posts = [_posts.pop(key) for key in list(_posts) if key[0] == token]
+    for post in posts:
+        post.crew.close()
+        shutil.rmtree(post.root, ignore_errors=True)

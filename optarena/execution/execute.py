@@ -1,0 +1,117 @@
+"""Carries out a plan: tasks to an executor, records to the store."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from optarena.errors import InputError
+from optarena.execution.probing import take_probes, with_probes
+from optarena.execution.scheduler import Executor, carry_out
+from optarena.plan.model import Cell, Plan, Task
+from optarena.plan.workload import Selection, Workload, tasks_of
+from optarena.results import Results
+from optarena.store.columns import row_bytes, to_table
+from optarena.store.folder import read_manifest
+from optarena.store.provenance import Provenance
+from optarena.store.resume import Reuse, review
+from optarena.store.sink import open_ledger
+from optarena.store.writer import disk_errors, has_results
+from optarena.usercode.usage import files_used
+
+_EVERYTHING = Selection()
+
+
+def _still_to_do(workload: Workload, reuse: Reuse) -> Workload:
+    left: Workload = {}
+    for cell, runs in workload.items():
+        if cell.key in reuse.runs:
+            runs = np.compress(reuse.missing(cell)[runs], runs).tolist()
+        if runs:
+            left[cell] = runs
+    return left
+
+
+def _earlier_manifest(out: Path | None, resume: bool) -> dict[str, Any] | None:
+    """The manifest of the results to resume, if any. Refuses a folder that may not be written."""
+    if out is None:
+        if resume:
+            raise InputError("there is no folder to resume; name it with --out, or `out=`")
+        return None
+    with disk_errors(out):
+        return read_manifest(out) if has_results(out, resume) else None
+
+
+def _check_room(workload: Workload) -> None:
+    """Rows that do not fit in memory could be neither finished nor loaded."""
+    size = cache(row_bytes)
+    needed = sum(len(runs) * size(cell.case) for cell, runs in workload.items())
+    if needed > (memory := psutil.virtual_memory().total):
+        raise InputError(
+            f"the rows of this suite take {needed / 1e9:,.1f} GB, and this machine has"
+            f" {memory / 1e9:,.1f} GB of memory; split the suite, or lower `runs`"
+        )
+
+
+def preview(
+    plan: Plan, out: Path | None, resume: bool, selection: Selection = _EVERYTHING
+) -> tuple[Workload, Reuse]:
+    """What running would do and what it would reuse. Nothing is written."""
+    reuse = Reuse()
+    if (earlier := _earlier_manifest(out, resume)) and out:
+        plan = with_probes(plan, (), earlier)
+        reuse = review(out, plan, Provenance(plan, files_used()))
+    return _still_to_do(selection.of(plan), reuse), reuse
+
+
+def _printed(task: Task, output: str) -> str:
+    (optimizer, problem, dimension), runs = task.cell.key, task.runs
+    which = f"run {runs[0]}" if len(runs) == 1 else f"runs {runs[0]} to {runs[-1]}"
+    return f"--- {optimizer} on {problem} {dimension}-D, {which}\n{output.rstrip()}\n"
+
+
+def execute(
+    plan: Plan,
+    executor: Executor,
+    out: Path | None = None,
+    resume: bool = False,
+    selection: Selection = _EVERYTHING,
+    on_start: Callable[[Workload, Reuse], None] = lambda workload, reuse: None,
+    on_task: Callable[[Cell, int, float], None] = lambda cell, runs, seconds: None,
+    on_probed: Callable[[Plan], None] = lambda plan: None,
+) -> Results:
+    """Run a plan on an executor. `on_task` is told how many runs finish, and what they took.
+
+    `on_probed` gets the plan with its probes, and may refuse it: nothing is written by then.
+    """
+    earlier = _earlier_manifest(out, resume)
+    workload, usage = selection.of(plan), files_used()
+    _check_room(workload)
+    executor.prepare(plan, usage)
+    try:
+        probes = take_probes(plan, workload, executor)
+        plan = with_probes(plan, probes, earlier)
+        on_probed(plan)
+    except BaseException:
+        executor.release()
+        raise
+    with open_ledger(plan, usage, out, resume) as ledger:
+        try:
+            for task, _, outcome in probes:
+                ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
+            workload = _still_to_do(selection.of(plan), ledger.reuse)
+            on_start(workload, ledger.reuse)
+            tasks = tasks_of(workload, executor.workers)
+            for task, records, outcome in carry_out(executor, tasks, plan.timeout):
+                ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
+                if records is None:
+                    continue
+                table = to_table(task.cell.key, records)
+                ledger.add(table)
+                on_task(task.cell, table.num_rows, outcome.seconds or records["seconds"].sum())
+        finally:
+            executor.release()
+        return Results(*ledger.finish(), out)

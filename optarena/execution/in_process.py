@@ -1,0 +1,91 @@
+"""Runs tasks in the calling process, for debuggers and profilers."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from importlib import import_module
+from types import FrameType
+
+from threadpoolctl import ThreadpoolController
+
+from optarena.execution.attempt import attempt
+from optarena.execution.outcome import Outcome
+from optarena.harness.stopping import interrupt
+from optarena.harness.task import same_working_folder
+from optarena.harness.timeouts import Overtime, Watch
+from optarena.plan.model import Plan, Task
+from optarena.usercode.usage import Usage
+
+_TICK = 0.05
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def _alarm(watch: Watch) -> Iterator[None]:
+    """Interrupt Python code that is overdue. A call into C can only be judged when it returns."""
+
+    def ring(number: int, frame: FrameType | None) -> None:
+        signal.setitimer(signal.ITIMER_REAL, _TICK)
+        if watch.board.overdue():
+            interrupt()
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise Overtime
+
+    handler = signal.signal(signal.SIGALRM, ring)
+    timer = signal.setitimer(signal.ITIMER_REAL, _TICK)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
+
+
+class Here:
+    """No workers. Libraries get one thread, as in a worker, so that sums round alike."""
+
+    workers = 0
+
+    def __init__(self) -> None:
+        self._restore = ExitStack()
+        self._modules = 0
+        self._watch = Watch()
+        self._can_ring = False
+
+    def prepare(self, plan: Plan, usage: Usage) -> None:
+        """Take the plan's timeout."""
+        self._watch = Watch(plan.timeout)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        self._can_ring = bool(plan.timeout) and in_main_thread and hasattr(signal, "setitimer")
+
+    def _cap_threads(self) -> None:
+        """Only loaded libraries can be capped, so this is repeated after any import."""
+        if len(sys.modules) != self._modules:
+            import_module("scipy.linalg")  # numba would load this BLAS in the middle of a task
+
+            if torch := sys.modules.get("torch"):
+                self._restore.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(1)
+            self._restore.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+            self._modules = len(sys.modules)
+
+    def submit(self, task: Task) -> Future[Outcome]:
+        """Run a task now, and go back to the working folder if its code leaves it."""
+        self._cap_threads()
+        future: Future[Outcome] = Future()
+        with same_working_folder(), _alarm(self._watch) if self._can_ring else ExitStack():
+            future.set_result(attempt(task, self._watch))
+        return future
+
+    def release(self) -> None:
+        """Give the libraries their threads back."""
+        self._restore.close()
+
+    close = release

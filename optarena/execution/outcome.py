@@ -1,0 +1,43 @@
+"""What comes back from an attempt at a task."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from optarena.harness.deadline import BETWEEN_RUNS
+from optarena.usercode.usage import Usage
+
+if TYPE_CHECKING:
+    from optarena.harness.recording import Records
+
+
+class Loss(NamedTuple):
+    """Why an attempt left no records."""
+
+    row: int
+    """The row at fault, or `BETWEEN_RUNS` if the fault cannot be pinned on one."""
+    status: str
+    message: str = ""
+    suspects: Sequence[int] = ()
+    """If no row is at fault, those that may be. Empty means any of them."""
+
+
+def failure(error: BaseException) -> Loss:
+    """An exception that belongs to no one run."""
+    from optarena.harness.recording import describe_error
+
+    return Loss(BETWEEN_RUNS, "error", describe_error(error))
+
+
+@dataclass
+class Outcome:
+    """The records of a task's first runs or of all of them, or else a loss."""
+
+    result: Records | Loss
+    usage: Usage = field(default_factory=Usage)
+    output: str = ""
+    """What was printed meanwhile."""
+    seconds: float = 0.0
+    """How long it took, less compiling, if its process lived to tell."""

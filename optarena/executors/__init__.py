@@ -1,1 +1,0 @@
-"""Where tasks run: in the calling process, in local workers, or in workers under a Dask cluster."""

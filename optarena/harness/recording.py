@@ -1,0 +1,176 @@
+"""Closes the books: each run's status, answer and success, as columns."""
+
+import math
+import traceback
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optarena.harness import state as layout
+from optarena.harness.evaluator import kernels
+from optarena.harness.fixed import with_fixed
+from optarena.harness.meter import Meter
+from optarena.harness.sampling import start_points
+from optarena.harness.scoring import score_again
+from optarena.harness.state import Books
+from optarena.plan.checkpoints import TARGETS, checkpoints
+from optarena.plan.model import Case
+from optarena.typing import Floats, Ints
+
+Records: TypeAlias = dict[str, NDArray[Any]]
+"""Columns with a row for each run. `success` is 1, 0 or NaN; a missing count is -1."""
+
+_CLEAR_ERRORS = 4
+"""A score that misses the threshold by this many of its standard errors is a sure failure."""
+_STATUSES = np.array(["completed"] * 4 + ["diverged", "error", "error", "skipped"], object)
+MESSAGES = {
+    layout.DIVERGED: "the iterate left the bounds",
+    layout.BAD_POINT: "the optimizer passed a point with a NaN or infinite coordinate",
+}
+
+
+def describe_error(error: BaseException) -> str:
+    """The exception on one line, then its traceback."""
+    return f"{type(error).__name__}: {error}\n\n{''.join(traceback.format_exception(error))}"
+
+
+def blank_records(case: Case, runs: Sequence[int] | Ints, status: str, message: str) -> Records:
+    """Rows for runs that left no record: skipped, or lost with their worker."""
+    indices = np.asarray(runs, np.int64)
+    count = len(indices)
+    judged = status != "skipped" and case.judged
+    return {
+        "instance": case.instance_numbers(indices),
+        "run": indices,
+        "status": np.full(count, status, object),
+        "message": np.full(count, message, object),
+        "evaluations": np.zeros(count, np.int64),
+        "seconds": np.zeros(count),
+        "x0": start_points(case, indices)[0],
+        "best_x": np.full((count, case.dimension), np.nan),
+        "best_value": np.full(count, np.nan),
+        "score_error": np.zeros(count),
+        "regret": np.full(count, np.nan),
+        "success": np.full(count, 0.0 if judged else np.nan),
+        "evaluations_to_success": np.full(count, -1),
+        "aocc": np.full(count, 0.0 if status != "skipped" and case.known_value else np.nan),
+        "optimum_value": np.full(count, np.nan),
+        "start_value": np.full(count, np.nan),
+        "used_gradient": np.zeros(count, bool),
+        "restarts": np.zeros(count, np.int64),
+        "curve": np.full((count, len(checkpoints(case.budget, case.dimension))), np.nan),
+        "hit_evaluations": np.zeros((count, len(TARGETS)), np.int64),
+        "hit_values": np.full((count, len(TARGETS)), np.nan),
+        "path": np.full(count, None),
+    }
+
+
+def answers_of(meter: Meter) -> tuple[Floats, Ints]:
+    """Each run's answer, and when it was recommended, or -1.
+
+    A recommendation knows of one start only, so a restarted run answers with its best point.
+    """
+    stands = (meter.states <= layout.SPENT) & (meter.books.runs["restarts"] == 0)
+    times = np.where(stands, meter.recommended_at, -1)
+    return np.where(times[:, None] >= 0, meter.recommended, meter.books.best_x), times
+
+
+def _score_answers(meter: Meter, answers: Floats, recommended_at: Ints, x0: Floats) -> Floats:
+    """The value that each answer is judged by. Under noise, the curve is made to end with it."""
+    runs, rows = meter.books.runs, np.flatnonzero(recommended_at >= 0)
+    if len(meter.books.incumbents):
+        rows = np.setdiff1d(rows, score_again(meter, answers, x0))
+    values: Floats = runs["best"].copy()
+    values[rows] = meter.true_values(rows, answers[rows])
+    if meter.case.noise and len(rows := rows[meter.evaluations[rows] > 0]):
+        exact = np.zeros(len(rows))
+        times = meter.evaluations[rows]
+        kernels.record(meter.bench.box, rows, times, answers[rows], values[rows], exact)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _successes(meter: Meter, values: Floats, times: Ints) -> Floats:
+    """1 or 0 for each run; NaN where there is no rule, or the score is too rough to apply it."""
+    rules, runs = meter.books.rules, meter.books.runs
+    undecided = (meter.states == layout.SKIPPED) | (rules.measure == layout.UNDEFINED)
+    if rules.measure in (layout.BY_REGRET, layout.BY_VALUE):
+        by_regret = rules.measure == layout.BY_REGRET
+        allowed = rules.threshold if by_regret else rules.threshold - runs["optimum"]
+        excess, error = values - runs["optimum"] - allowed, runs["score_error"]
+        rough = (error > 0) & (error > allowed) & (excess < _CLEAR_ERRORS * error)
+        undecided |= rough & (meter.states <= layout.SUCCEEDED)
+    return np.where(undecided, np.nan, times >= 0)
+
+
+def _success_times(books: Books, recommended_at: Ints) -> Ints:
+    """The evaluations that each run took to succeed, or -1."""
+    runs, states = books.runs, books.runs["state"]
+    by_best = runs["best_success"]
+    if books.rules.judge_iterate:
+        times = np.where(runs["announced"], runs["iterate_success"], by_best)
+        return np.where(states <= layout.DIVERGED, times, -1)
+    times = np.where(by_best >= 0, by_best, recommended_at)
+    return np.where(runs["answer_qualifies"] & (states <= layout.SUCCEEDED), times, -1)
+
+
+def _path(books: Books) -> Floats:
+    """The traced run's iterates, or its best points if it announced none, as x, y, x, y, ..."""
+    which = int(books.runs["announced"][books.rules.traced_row])
+    length, seen, stride = books.path_counters[which]
+    points = books.paths[which, :length]
+    if seen and (seen - 1) % stride:
+        points = np.vstack([points, books.path_ends[which]])
+    return points.flatten()
+
+
+def close_books(meter: Meter, x0: Floats, seconds: Floats) -> Records:
+    """The records of a meter's runs, which have all ended."""
+    books, runs = meter.books, meter.books.runs
+    points, recommended_at = answers_of(meter)
+    values = _score_answers(meter, points, recommended_at, x0)
+    kernels.close(meter.bench.box, points, values)
+    times = _success_times(books, recommended_at)
+    success = _successes(meter, values, times)
+    skipped = meter.states == layout.SKIPPED
+
+    messages = np.full(len(runs), "", object)
+    for state, message in MESSAGES.items():
+        messages[meter.states == state] = message
+    texts: dict[int, str] = {}
+    for row, error in meter.errors.items():
+        if id(error) not in texts:
+            texts[id(error)] = str(error) if skipped[row] else describe_error(error)
+        messages[row] = texts[id(error)]
+
+    worst, best = math.log(layout.AOCC_WORST), math.log(layout.AOCC_BEST)
+    aocc = np.clip((worst - runs["log_sum"] / books.rules.budget) / (worst - best), 0.0, 1.0)
+    aocc[meter.states > layout.DIVERGED] = 0.0
+    paths = np.full(len(runs), None)
+    if books.rules.traced_row >= 0:
+        paths[books.rules.traced_row] = _path(books)
+    return {
+        "instance": meter.case.instance_numbers(meter.runs),
+        "run": meter.runs,
+        "status": _STATUSES[meter.states],
+        "message": messages,
+        "evaluations": runs["evaluations"].copy(),
+        "seconds": seconds,
+        "x0": with_fixed(meter.whole_case, x0),
+        "best_x": with_fixed(meter.whole_case, points),
+        "best_value": values,
+        "score_error": np.where(np.isnan(values), 0.0, runs["score_error"]),
+        "regret": values - runs["optimum"],
+        "success": success,
+        "evaluations_to_success": np.where(success == 1, times, -1),
+        "aocc": np.where(skipped | np.isnan(runs["optimum"]), np.nan, aocc),
+        "optimum_value": runs["optimum"].copy(),
+        "start_value": runs["start_value"].copy(),
+        "used_gradient": runs["used_gradient"].copy(),
+        "restarts": runs["restarts"].copy(),
+        "curve": books.curve,
+        "hit_evaluations": books.hit_evaluations,
+        "hit_values": books.hit_values,
+        "path": paths,
+    }

@@ -1,0 +1,1 @@
+"""A resolved suite: who runs on what, how it is stored, and how it is cut into tasks."""

@@ -1,0 +1,1 @@
+"""Finds plugins, and reads what they offer and which options it takes."""

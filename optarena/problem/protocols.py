@@ -1,0 +1,113 @@
+"""What a problem is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optarena.typing import Floats, Ints, Words
+
+Kernel: TypeAlias = Callable[[Floats, Floats, Floats, Floats, bool], None]
+"""A numba function `(x, parameters, value, gradient, with_gradient)` that fills in each row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """Where a problem lives. Each field is a number or one number per coordinate."""
+
+    lower: ArrayLike = -np.inf
+    upper: ArrayLike = np.inf
+    start: tuple[ArrayLike, ArrayLike] | None = None
+    """The box that start points come from. Default: the bounds."""
+    x0: ArrayLike | None = None
+    """A standard start point, used by every run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """Which instances to make: one for each row."""
+
+    dimension: int
+    numbers: Ints
+    """Instance numbers, from 1."""
+    seeds: Words
+    """Equal for equal instances, and otherwise independent."""
+    centres: Floats | None = None
+    """Where the harness will move each optimum, if it shifts them."""
+    rng: Callable[[int], np.random.Generator] = np.random.default_rng
+    """Gives a row's generator, for an objective's own noise. Every optimizer meets the same one."""
+
+
+class Instances:
+    """One instance for each row. Subclass it, or use one of the two ready-made kinds.
+
+    Methods must not change or keep the arrays that they are given.
+    """
+
+    has_gradient: bool = False
+    optimum_value: ArrayLike | None = None
+    """A number, or one for each row."""
+    optimum_x: ArrayLike | None = None
+    """A point, or one for each row."""
+    noisy: bool | None = None
+    """Whether values are random. If unsaid, a plugin's are not and a user's are probed."""
+    scores: Sequence[Callable[[Floats], Any]] | None = None
+    """For each row, a function of one point that judges answers in the objective's place."""
+    identical: bool = False
+    """Whether every instance is one function, so that the best value of any run holds for all."""
+
+    def evaluate(self, rows: Ints, x: Floats) -> ArrayLike:
+        """The value of instance `rows[i]` at `x[i]`, for each i. Rows may repeat."""
+        raise NotImplementedError
+
+    def evaluate_with_gradient(self, rows: Ints, x: Floats) -> tuple[ArrayLike, ArrayLike]:
+        """The same values, and the gradients as an array shaped like `x`."""
+        raise NotImplementedError
+
+    def function(self, row: int) -> Callable[[Floats], Any] | None:
+        """One instance as `f(x)`, if that is quicker than `evaluate` on a single point."""
+        return None
+
+
+@dataclass(eq=False)
+class CompiledInstances(Instances):
+    """Instances that a numba kernel evaluates, so that whole runs stay in compiled code."""
+
+    kernel: Kernel
+    parameters: Floats
+    """What tells the instances apart, shaped (rows, any); the kernel gets the matching rows."""
+    optimum_value: ArrayLike | None = None
+    optimum_x: ArrayLike | None = None
+    has_gradient: bool = True
+
+
+@dataclass(eq=False)
+class PointwiseInstances(Instances):
+    """Instances that are Python functions of one point. A call that raises fails only its run."""
+
+    functions: Sequence[Callable[[Floats], Any]]
+    with_gradient: Sequence[Callable[[Floats], tuple[Any, ArrayLike]]] | None = None
+    """Functions that return the value and the gradient."""
+    optimum_value: ArrayLike | None = None
+    optimum_x: ArrayLike | None = None
+
+    def __post_init__(self) -> None:
+        self.has_gradient = self.with_gradient is not None
+
+    def function(self, row: int) -> Callable[[Floats], Any]:
+        """The row's function, given a copy of the point to do with as it likes."""
+        function = self.functions[row]
+        return lambda x: function(x.copy())
+
+
+@runtime_checkable
+class Problem(Protocol):
+    """A family of functions to minimize."""
+
+    def domain(self, dimension: int) -> Domain:
+        """The bounds and start points in this dimension."""
+
+    def instances(self, draw: Draw) -> Instances:
+        """Make the instances. Each depends only on its own number, seed and centre."""

@@ -1,0 +1,83 @@
+"""Collects a plan's rows: in memory, and in a folder too if there is one."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from optarena.plan.model import Plan
+from optarena.store.folder import REPORT, concatenate, new_manifest
+from optarena.store.provenance import Provenance
+from optarena.store.resume import Reuse, review, set_aside
+from optarena.store.writer import Writer, claim, disk_errors
+from optarena.usercode.usage import Usage
+
+
+class Ledger:
+    """Rows in memory."""
+
+    def __init__(self, plan: Plan, reuse: Reuse) -> None:
+        self.reuse = reuse
+        self._tables = list(reuse.tables)
+        self._planned = sum(cell.case.runs for cell in plan.cells)
+        self._manifest = new_manifest(plan) | {"complete": False, "reused": reuse.count}
+
+    def note(self, usage: Usage, printed: str) -> None:
+        """Take what a task used and what it printed."""
+        if printed:
+            logging.getLogger("optarena").info("%s", printed)
+
+    def add(self, table: pa.Table) -> None:
+        """Take a task's rows."""
+        self._tables.append(table)
+
+    def finish(self) -> tuple[pa.Table, dict[str, Any]]:
+        """All the rows, and the manifest."""
+        table = concatenate(self._tables)
+        return table, self._manifest | {"complete": table.num_rows == self._planned}
+
+
+class _FolderLedger(Ledger):
+    def __init__(self, plan: Plan, reuse: Reuse, provenance: Provenance, folder: Path) -> None:
+        super().__init__(plan, reuse)
+        self._provenance = provenance
+        self._writer = Writer(folder, provenance.record(self._manifest))
+
+    def note(self, usage: Usage, printed: str) -> None:
+        if printed:
+            self._writer.add(printed)
+        if self._provenance.note(usage):
+            self._writer.add(self._provenance.record(self._manifest))
+
+    def add(self, table: pa.Table) -> None:
+        super().add(table)
+        self._writer.add(table)
+
+    def finish(self) -> tuple[pa.Table, dict[str, Any]]:
+        table, manifest = super().finish()
+        self._writer.add(manifest := self._provenance.record(manifest))
+        return table, manifest
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+@contextmanager
+def open_ledger(plan: Plan, usage: Usage, folder: Path | None, resume: bool) -> Iterator[Ledger]:
+    """A ledger, whose rows are all on disk when the block ends, however it ends."""
+    if folder is None:
+        yield Ledger(plan, Reuse())
+        return
+    folder = folder.absolute()  # code that runs in this process may change the working folder
+    provenance, reuse = Provenance(plan, usage), Reuse()
+    with claim(folder, resume) as earlier:
+        if earlier:
+            reuse = review(folder, plan, provenance)
+            with disk_errors(folder):
+                set_aside(folder, reuse)
+                (folder / REPORT).unlink(missing_ok=True)
+        with closing(_FolderLedger(plan, reuse, provenance, folder)) as ledger:
+            yield ledger
