@@ -28,7 +28,7 @@ def _start_and_lowest(cells: Sequence[CellResults], rows: list[Ints]) -> tuple[F
             held = np.fmax(curve[:, -1], cell["best_value"][at])
         else:
             held = curve[:, -1]
-        lowest = np.fmin(lowest, np.where(cell.void[at], np.nan, held))
+        lowest = np.fmin(lowest, np.where(cell.failed_or_skipped[at], np.nan, held))
     return np.fmax(np.where(np.isfinite(start), start, worst_first), lowest), lowest
 
 

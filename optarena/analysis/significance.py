@@ -52,7 +52,7 @@ def _independent_pairs(a: _Side, b: _Side) -> tuple[Ints | slice, Ints | slice]:
     return in_a[first], in_b[first]
 
 
-def _lean(x: Floats, y: Floats) -> int:
+def _direction(x: Floats, y: Floats) -> int:
     """1 if the signed ranks favour `x`, -1 if they favour `y`."""
     differ = x != y
     gaps = y[differ] - x[differ]
@@ -76,7 +76,7 @@ def _tests(a: _Side, b: _Side) -> Iterator[tuple[int, str, float, int]]:
         measure, x, y = "evaluations", a.evaluations[in_a], b.evaluations[in_b]
     else:
         measure, x, y = scoring.label, a.scores[in_a], b.scores[in_b]
-    yield len(won_a), measure, wilcoxon(x, y), _lean(x, y)
+    yield len(won_a), measure, wilcoxon(x, y), _direction(x, y)
 
 
 def _adjusted(p: Floats, pair: Ints, problem: Ints) -> Floats:

@@ -13,9 +13,9 @@ from optarena.cli.main import warn_of_faults
 from optarena.errors import InputError, suggestion
 from optarena.plan.model import plain
 from optarena.plugin.options import REQUIRED, _parameters, options_of
-from optarena.plugin.registry import Offer, is_pattern, registry
+from optarena.plugin.registry import Registered, is_pattern, registry
 from optarena.plugin.specs import ProblemSpec, Spec
-from optarena.usercode.references import Target, is_lock_step, is_ready_made
+from optarena.usercode.references import CodeRef, is_lock_step, is_ready_made
 
 _LIMITS = {"exclusiveMinimum": ">", "minimum": ">=", "exclusiveMaximum": "<", "maximum": "<="}
 _TYPES = {"boolean": "true or false", "array": "list", "object": "mapping", "string": "text"}
@@ -73,7 +73,7 @@ def dimensions(spec: Spec) -> str:
     return f"{least} to {most}" if most else f"{least} or more"
 
 
-def _facts(offer: Offer[Any], code: Any) -> Iterator[tuple[str, str]]:
+def _facts(offer: Registered[Any], code: Any) -> Iterator[tuple[str, str]]:
     spec, needs = offer.spec, offer.spec.needs
     yield "Citation", spec.citation
     yield "Plugin", str(offer.plugin)
@@ -108,7 +108,7 @@ def _show(spec: Spec, code: Any, facts: Iterable[tuple[str, str]] = ()) -> None:
 def _show_users(name: str) -> None:
     """An optimizer or an objective: in both, the options follow the first parameter."""
     try:
-        code = Target(name, Path.cwd()).load()
+        code = CodeRef(name, Path.cwd()).load()
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
         raise InputError(f"cannot load {name}: {kind}{error}") from error

@@ -9,7 +9,7 @@ import click
 
 from optarena.cli.main import warn_of_faults
 from optarena.errors import InputError, suggestion
-from optarena.plugin.registry import Catalog, Offer, is_pattern, registry
+from optarena.plugin.registry import Catalog, Registered, is_pattern, registry
 
 _FOLD_ABOVE = 10
 
@@ -19,7 +19,7 @@ def family(name: str) -> str:
     return name.partition(".")[0] if "." in name else ""
 
 
-def _describe(catalog: Catalog[Any], offer: Offer[Any]) -> dict[str, Any]:
+def _describe(catalog: Catalog[Any], offer: Registered[Any]) -> dict[str, Any]:
     reason = catalog.conflict(offer.spec.name) or offer.spec.unavailable
     return {
         "name": offer.spec.name,

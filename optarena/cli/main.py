@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from optarena.errors import InputError, suggestion
-from optarena.plugin.registry import Offer, registry
+from optarena.plugin.registry import Registered, registry
 from optarena.plugin.specs import CommandSpec
-from optarena.usercode.references import Target
+from optarena.usercode.references import CodeRef
 from optarena.version import __version__
 
 GATE_FAILED, BAD_INPUT, RUNS_FAILED, INTERRUPTED = 1, 2, 3, 130
@@ -32,7 +32,7 @@ def _words(spec: CommandSpec) -> str:
     return " ".join(spec.name.casefold().split())
 
 
-def _why_hidden(offer: Offer[CommandSpec]) -> str:
+def _why_hidden(offer: Registered[CommandSpec]) -> str:
     """Why a plugin's command cannot be reached, or an empty string."""
     words = _words(offer.spec)
     if (first := words.split()[0]) in _COMMANDS:
@@ -120,7 +120,7 @@ class _Main(LazyGroup):
         return own | _added_commands()
 
     def load(self, spec: CommandSpec) -> click.Command:
-        return Target(spec.target).load() if spec.name in _COMMANDS else super().load(spec)
+        return CodeRef(spec.target).load() if spec.name in _COMMANDS else super().load(spec)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -77,8 +77,8 @@ def _echo_reuse(reuse: Reuse, err: bool) -> None:
         click.echo(f"  {count:,} not reused: {reason}", err=err)
     if (more := len(reuse.refused) - _MOST_REASONS) > 0:
         click.echo(f"  and {_count(more, 'more reason')}", err=err)
-    if reuse.attic:
-        click.echo(f"  Those are now in {reuse.attic}", err=err)
+    if reuse.replaced_dir:
+        click.echo(f"  Those are now in {reuse.replaced_dir}", err=err)
 
 
 def _echo_cost(plan: Plan, workload: Workload) -> None:

@@ -103,7 +103,7 @@ def _echo_ranking(results: Results) -> None:
 def _echo_causes(results: Results) -> None:
     causes: Counter[tuple[str, str, str]] = Counter()
     for cell in results.cells:
-        if (troubled := cell.void).any():
+        if (troubled := cell.failed_or_skipped).any():
             for status, text in zip(cell.status[troubled], cell["message"][troubled], strict=True):
                 causes[cell.key[0], status, text.partition("\n")[0]] += 1
     for (optimizer, status, cause), count in causes.most_common(_MOST_CAUSES):

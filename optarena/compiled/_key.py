@@ -25,7 +25,7 @@ from numba.core.extending import _Intrinsic
 from numba.core.typing.templates import builtin_registry
 from numba.np.ufunc.dufunc import DUFunc
 
-from optarena.usercode.digests import Contents, is_users, nested_code
+from optarena.usercode.digests import ObjectDigest, is_users, nested_code
 from optarena.usercode.packages import is_ours
 
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
@@ -100,7 +100,7 @@ def _overloads() -> dict[Any, list[Any]]:
     return dict(found)
 
 
-class _Frozen(Contents):
+class _Frozen(ObjectDigest):
     """The digest of one function, or of a value, in which other functions stand as their names."""
 
     def __init__(self, root: Any, overloads: dict[Any, list[Any]]) -> None:
@@ -232,6 +232,6 @@ def kernel_key(*objects: Any) -> KernelKey:
                 unchanged &= _first_digests.setdefault(function, digest) == digest
     sound = unchanged and all(part.readable for part in parts)
     return KernelKey(
-        Contents([part.digest for part in parts]).digest if sound else None,
+        ObjectDigest([part.digest for part in parts]).digest if sound else None,
         [dispatcher for part in parts for dispatcher in part.dispatchers],
     )

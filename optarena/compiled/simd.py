@@ -21,7 +21,7 @@ from optarena.typing import Floats
 
 WIDTH = 8
 Lanes: TypeAlias = Any
-Place: TypeAlias = tuple[int, ...]
+Index: TypeAlias = tuple[int, ...]
 """An index, not negative, for each axis of a C-ordered array. Lanes run along the last."""
 
 
@@ -179,11 +179,11 @@ def _put_cut(context: Any, array: Any, place: Any, lanes: Any) -> Any:
     return _access(array, store=True, cut=True)
 
 
-get = cast("Callable[[Floats, Place], Lanes]", intrinsic(_get))
-put = cast("Callable[[Floats, Place, Lanes], None]", intrinsic(_put))
+get = cast("Callable[[Floats, Index], Lanes]", intrinsic(_get))
+put = cast("Callable[[Floats, Index, Lanes], None]", intrinsic(_put))
 """`get` and `put` are for rows that are padded to a multiple of `WIDTH`."""
-get_cut = cast("Callable[[Floats, Place], Lanes]", intrinsic(_get_cut))
-put_cut = cast("Callable[[Floats, Place, Lanes], None]", intrinsic(_put_cut))
+get_cut = cast("Callable[[Floats, Index], Lanes]", intrinsic(_get_cut))
+put_cut = cast("Callable[[Floats, Index, Lanes], None]", intrinsic(_put_cut))
 """These suit any row: lanes past its end read as zero, and are not written."""
 
 

@@ -3,11 +3,11 @@
 import time
 from contextlib import nullcontext
 
-from optarena.execution.outcome import Loss, Outcome, failure
+from optarena.execution.outcome import Outcome, TaskFailure, failure
 from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.harness.faults import SharedFault, is_out_of_memory
 from optarena.harness.task import attempt_task
-from optarena.harness.timeouts import Overtime, Watch
+from optarena.harness.timeouts import RunTimeout, RunTimer
 from optarena.plan.model import Task
 from optarena.usercode.usage import take_usage, users_code
 
@@ -19,23 +19,23 @@ and the workers equally busy.
 """
 
 
-def attempt(task: Task, watch: Watch) -> Outcome:
+def attempt(task: Task, timer: RunTimer) -> Outcome:
     """Run a task, or its first runs if they are slow."""
     cell = task.cell
-    own = cell.entry.recipe.is_users or cell.case.recipe.is_users
-    started = time.monotonic() - watch.compiling
+    own = cell.entry.factory.is_users or cell.case.factory.is_users
+    started = time.monotonic() - timer.compiling
     try:
         with users_code() if own else nullcontext():
-            outcome = Outcome(attempt_task(task, watch, _PATIENCE, can_repeat=True))
+            outcome = Outcome(attempt_task(task, timer, _PATIENCE, can_repeat=True))
     except KeyboardInterrupt:
         raise
     except SharedFault as fault:
-        outcome = Outcome(Loss(BETWEEN_RUNS, "error", suspects=fault.suspects))
+        outcome = Outcome(TaskFailure(BETWEEN_RUNS, "error", suspects=fault.suspects))
     except BaseException as error:
-        watch.board.out_of_memory |= is_out_of_memory(error)
-        late = isinstance(error, Overtime) or watch.board.overdue()
-        outcome = Outcome(Loss(watch.board.row, "timeout") if late else failure(error))
+        timer.shared.out_of_memory |= is_out_of_memory(error)
+        late = isinstance(error, RunTimeout) or timer.shared.overdue()
+        outcome = Outcome(TaskFailure(timer.shared.row, "timeout") if late else failure(error))
     finally:
-        watch.stop()
-    outcome.usage, outcome.seconds = take_usage(), time.monotonic() - watch.compiling - started
+        timer.stop()
+    outcome.usage, outcome.seconds = take_usage(), time.monotonic() - timer.compiling - started
     return outcome

@@ -32,9 +32,9 @@ def open_executor(
     if jobs is not None and (not isinstance(jobs, Integral) or jobs < 0):
         raise InputError(f"jobs is {jobs!r}; use a whole number, 0 or more")
     if jobs == 0:
-        from optarena.execution.in_process import Here
+        from optarena.execution.in_process import InProcessExecutor
 
-        return closing(Here())
+        return closing(InProcessExecutor())
     from optarena.execution.local import LocalWorkers
 
     return closing(LocalWorkers(jobs, keep_warm))

@@ -10,7 +10,7 @@ import psutil
 
 from optarena.errors import InputError
 from optarena.execution.probing import take_probes, with_probes
-from optarena.execution.scheduler import Executor, carry_out
+from optarena.execution.scheduler import Executor, run_tasks
 from optarena.plan.model import Cell, Plan, Task
 from optarena.plan.workload import Selection, Workload, tasks_of
 from optarena.results import Results
@@ -18,7 +18,7 @@ from optarena.store.columns import row_bytes, to_table
 from optarena.store.folder import read_manifest
 from optarena.store.provenance import Provenance
 from optarena.store.resume import Reuse, review
-from optarena.store.sink import open_ledger
+from optarena.store.sink import open_sink
 from optarena.store.writer import disk_errors, has_results
 from optarena.usercode.usage import files_used
 
@@ -98,20 +98,20 @@ def execute(
     except BaseException:
         executor.release()
         raise
-    with open_ledger(plan, usage, out, resume) as ledger:
+    with open_sink(plan, usage, out, resume) as sink:
         try:
             for task, _, outcome in probes:
-                ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
-            workload = _still_to_do(selection.of(plan), ledger.reuse)
-            on_start(workload, ledger.reuse)
+                sink.note(outcome.usage, outcome.output and _printed(task, outcome.output))
+            workload = _still_to_do(selection.of(plan), sink.reuse)
+            on_start(workload, sink.reuse)
             tasks = tasks_of(workload, executor.workers)
-            for task, records, outcome in carry_out(executor, tasks, plan.timeout):
-                ledger.note(outcome.usage, outcome.output and _printed(task, outcome.output))
+            for task, records, outcome in run_tasks(executor, tasks, plan.timeout):
+                sink.note(outcome.usage, outcome.output and _printed(task, outcome.output))
                 if records is None:
                     continue
                 table = to_table(task.cell.key, records)
-                ledger.add(table)
+                sink.add(table)
                 on_task(task.cell, table.num_rows, outcome.seconds or records["seconds"].sum())
         finally:
             executor.release()
-        return Results(*ledger.finish(), out)
+        return Results(*sink.finish(), out)

@@ -16,7 +16,7 @@ from optarena.execution.attempt import attempt
 from optarena.execution.outcome import Outcome
 from optarena.harness.stopping import interrupt
 from optarena.harness.task import same_working_folder
-from optarena.harness.timeouts import Overtime, Watch
+from optarena.harness.timeouts import RunTimeout, RunTimer
 from optarena.plan.model import Plan, Task
 from optarena.usercode.usage import Usage
 
@@ -29,26 +29,26 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 
 
 @contextmanager
-def _alarm(watch: Watch) -> Iterator[None]:
+def _alarm(timer: RunTimer) -> Iterator[None]:
     """Interrupt Python code that is overdue. A call into C can only be judged when it returns."""
 
     def ring(number: int, frame: FrameType | None) -> None:
         signal.setitimer(signal.ITIMER_REAL, _TICK)
-        if watch.board.overdue():
+        if timer.shared.overdue():
             interrupt()
             signal.setitimer(signal.ITIMER_REAL, 0)
-            raise Overtime
+            raise RunTimeout
 
     handler = signal.signal(signal.SIGALRM, ring)
-    timer = signal.setitimer(signal.ITIMER_REAL, _TICK)
+    earlier_alarm = signal.setitimer(signal.ITIMER_REAL, _TICK)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.setitimer(signal.ITIMER_REAL, *earlier_alarm)
         signal.signal(signal.SIGALRM, handler)
 
 
-class Here:
+class InProcessExecutor:
     """No workers. Libraries get one thread, as in a worker, so that sums round alike."""
 
     workers = 0
@@ -56,12 +56,12 @@ class Here:
     def __init__(self) -> None:
         self._restore = ExitStack()
         self._modules = 0
-        self._watch = Watch()
+        self._timer = RunTimer()
         self._can_ring = False
 
     def prepare(self, plan: Plan, usage: Usage) -> None:
         """Take the plan's timeout."""
-        self._watch = Watch(plan.timeout)
+        self._timer = RunTimer(plan.timeout)
         in_main_thread = threading.current_thread() is threading.main_thread()
         self._can_ring = bool(plan.timeout) and in_main_thread and hasattr(signal, "setitimer")
 
@@ -80,8 +80,8 @@ class Here:
         """Run a task now, and go back to the working folder if its code leaves it."""
         self._cap_threads()
         future: Future[Outcome] = Future()
-        with same_working_folder(), _alarm(self._watch) if self._can_ring else ExitStack():
-            future.set_result(attempt(task, self._watch))
+        with same_working_folder(), _alarm(self._timer) if self._can_ring else ExitStack():
+            future.set_result(attempt(task, self._timer))
         return future
 
     def release(self) -> None:

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING
 import loky
 
 from optarena.execution.outcome import Outcome
-from optarena.execution.pool import ONE_THREAD, Crew
+from optarena.execution.pool import ONE_THREAD, WorkerPool
 from optarena.usercode.packages import Packages, installations
 from optarena.usercode.usage import Usage
 
 if TYPE_CHECKING:
-    from optarena.execution.messages import Parcel
+    from optarena.execution.messages import TaskMessage
     from optarena.plan.model import Plan, Task
 
 __all__ = ["ONE_THREAD", "LocalWorkers", "dismiss_idle_workers"]
@@ -30,7 +30,7 @@ _STARTED_EARLY = 8
 _SHORT_SECONDS = 1.0
 """A suite this short is over before a second worker has paid for its start."""
 
-_spare: list[tuple[Crew, object, dict[str, str]]] = []
+_spare: list[tuple[WorkerPool, object, dict[str, str]]] = []
 """Idle workers that have run only plugins, with their surroundings and those plugins' digests."""
 
 
@@ -51,15 +51,17 @@ def _surroundings() -> object:
     return dict(os.environ), Path.cwd(), list(sys.path), installations()
 
 
-def _warm_crew(surroundings: object, packages: Packages) -> tuple[Crew, dict[str, str]] | None:
+def _warm_pool(
+    surroundings: object, packages: Packages
+) -> tuple[WorkerPool, dict[str, str]] | None:
     """The spare workers, unless anything that they may have loaded has changed."""
     try:
-        crew, before, digests = _spare.pop()
+        pool, before, digests = _spare.pop()
     except IndexError:
         return None
     if before == surroundings and packages.behind(digests) == digests:
-        return crew, digests
-    crew.close()
+        return pool, digests
+    pool.close()
     return None
 
 
@@ -72,9 +74,9 @@ class LocalWorkers:
     def __init__(self, jobs: int | None, keep_warm: bool) -> None:
         self.workers, self._keep_warm = jobs or int(loky.cpu_count()), keep_warm
         self._surroundings, self._packages = _surroundings() if keep_warm else None, Packages()
-        warm = _warm_crew(self._surroundings, self._packages) if keep_warm else None
-        self._crew, self._digests = warm or (Crew(min(jobs or 1, _STARTED_EARLY)), {})
-        first = jobs or min(max(self._crew.idle, 1), self.workers)
+        warm = _warm_pool(self._surroundings, self._packages) if keep_warm else None
+        self._pool, self._digests = warm or (WorkerPool(min(jobs or 1, _STARTED_EARLY)), {})
+        first = jobs or min(max(self._pool.idle, 1), self.workers)
         self._seats, self._held_back = threading.Semaphore(first), self.workers - first
         self._growth: threading.Timer | None = None
         self._threads = ThreadPoolExecutor(self.workers, "optarena")
@@ -83,12 +85,12 @@ class LocalWorkers:
     def prepare(self, plan: Plan, usage: Usage) -> None:
         """Pickle the plan's code."""
         from optarena.execution.messages import Packer
-        from optarena.plan.workload import sides_of
+        from optarena.plan.workload import entries_and_cases
 
         self._packer = Packer(plan)
-        self._briefing = replace(self._packer.briefing, search_path=list(sys.path))
-        recipes = [side.recipe for side in sides_of(plan)]
-        if any(recipe.is_users or recipe.files(plan.folder) for recipe in recipes):
+        self._setup = replace(self._packer.setup, search_path=list(sys.path))
+        factories = [side.factory for side in entries_and_cases(plan)]
+        if any(factory.is_users or factory.files(plan.folder) for factory in factories):
             self._keep_warm = False
         if self._keep_warm:
             self._digests = self._digests | self._packages.behind(self._packer.plugins)
@@ -98,9 +100,9 @@ class LocalWorkers:
             self._growth = threading.Timer(delay, self._seats.release, [self._held_back])
             self._growth.start()
 
-    def _run(self, parcel: Parcel) -> Outcome:
+    def _run(self, message: TaskMessage) -> Outcome:
         with self._seats:
-            return self._crew.run(self._briefing, parcel)
+            return self._pool.run(self._setup, message)
 
     def submit(self, task: Task) -> Future[Outcome]:
         """Queue a task for the next free worker."""
@@ -114,7 +116,7 @@ class LocalWorkers:
             self._growth.cancel()
         self._keep_warm &= all(future.done() for future in self._running)
         if not self._keep_warm:
-            self._crew.release()
+            self._pool.release()
         self._threads.shutdown(cancel_futures=True)
 
     def close(self) -> None:
@@ -122,6 +124,6 @@ class LocalWorkers:
         self.release()
         if self._keep_warm and self._digests:
             _dismiss_at_exit()
-            _spare.append((self._crew, self._surroundings, self._digests))
+            _spare.append((self._pool, self._surroundings, self._digests))
         else:
-            self._crew.close()
+            self._pool.close()

@@ -11,13 +11,13 @@ import cloudpickle
 
 from optarena.errors import InputError
 from optarena.plan.model import Case, Cell, Entry, Plan, Task
-from optarena.plan.workload import sides_of
+from optarena.plan.workload import entries_and_cases
 from optarena.usercode import sources
-from optarena.usercode.digests import Contents, code_behind, is_in_package, is_users
+from optarena.usercode.digests import ObjectDigest, code_behind, is_in_package, is_users
 
 
 @dataclass(frozen=True)
-class Briefing:
+class WorkerSetup:
     """What all of a plan's tasks share."""
 
     timeout: float | None
@@ -31,7 +31,7 @@ class Briefing:
     """The copies of files that options name, for a worker on another machine."""
 
 
-class Parcel(NamedTuple):
+class TaskMessage(NamedTuple):
     """A task whose code stays pickled until it is in a process that may safely crash."""
 
     entry: bytes
@@ -39,16 +39,16 @@ class Parcel(NamedTuple):
     skip: str
     runs: Sequence[int]
 
-    def open(self, briefing: Briefing) -> Task:
+    def open(self, setup: WorkerSetup) -> Task:
         """The task."""
 
         def move(value: Any) -> Any:
-            if isinstance(value, str | Path) and str(value) in briefing.moved:
-                return type(value)(briefing.moved[str(value)])
+            if isinstance(value, str | Path) and str(value) in setup.moved:
+                return type(value)(setup.moved[str(value)])
             return value
 
         sides = [cloudpickle.loads(self.entry), cloudpickle.loads(self.case)]
-        entry, case = (replace(side, recipe=side.recipe.changed(move)) for side in sides)
+        entry, case = (replace(side, factory=side.factory.changed(move)) for side in sides)
         return Task(Cell(entry, case, self.skip), self.runs)
 
 
@@ -66,15 +66,15 @@ class Packer:
     def __init__(self, plan: Plan) -> None:
         self.plugins: set[str] = set()
         """The top-level packages that workers must have."""
-        self._pickles = {side: self._pickle(side) for side in sides_of(plan)}
-        homes = (target.home for side in sides_of(plan) for target in side.recipe.targets)
+        self._pickles = {side: self._pickle(side) for side in entries_and_cases(plan)}
+        homes = (target.home for side in entries_and_cases(plan) for target in side.factory.targets)
         folders = list(dict.fromkeys(filter(None, homes)))
-        self.briefing = Briefing(plan.timeout, sources.snapshot(), folders)
+        self.setup = WorkerSetup(plan.timeout, sources.snapshot(), folders)
 
     def _pickle(self, side: Entry | Case) -> bytes:
         """A function in hand travels as it is now, with the globals that it has now."""
-        contents = Contents(side.recipe.target, side.recipe.options)
-        self.plugins |= code_behind(side.recipe, contents)[1]
+        contents = ObjectDigest(side.factory.target, side.factory.options)
+        self.plugins |= code_behind(side.factory, contents)[1]
         loose = [
             name
             for name in contents.defined_in | contents.imported
@@ -93,11 +93,13 @@ class Packer:
                 ' it as "mine.py:name", or use jobs=0 (on the command line, --jobs 0)'
             ) from error
 
-    def pack(self, task: Task) -> Parcel:
+    def pack(self, task: Task) -> TaskMessage:
         """A task, ready to send."""
         cell = task.cell
         sides: list[Entry | Case] = [cell.entry, cell.case]
         for side in sides:
             if side not in self._pickles:  # the probe, or a case that has been probed since
                 self._pickles[side] = self._pickle(side)
-        return Parcel(self._pickles[cell.entry], self._pickles[cell.case], cell.skip, task.runs)
+        return TaskMessage(
+            self._pickles[cell.entry], self._pickles[cell.case], cell.skip, task.runs
+        )

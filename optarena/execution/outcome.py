@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from optarena.harness.recording import Records
 
 
-class Loss(NamedTuple):
+class TaskFailure(NamedTuple):
     """Why an attempt left no records."""
 
     row: int
@@ -24,18 +24,18 @@ class Loss(NamedTuple):
     """If no row is at fault, those that may be. Empty means any of them."""
 
 
-def failure(error: BaseException) -> Loss:
+def failure(error: BaseException) -> TaskFailure:
     """An exception that belongs to no one run."""
     from optarena.harness.recording import describe_error
 
-    return Loss(BETWEEN_RUNS, "error", describe_error(error))
+    return TaskFailure(BETWEEN_RUNS, "error", describe_error(error))
 
 
 @dataclass
 class Outcome:
     """The records of a task's first runs or of all of them, or else a loss."""
 
-    result: Records | Loss
+    result: Records | TaskFailure
     usage: Usage = field(default_factory=Usage)
     output: str = ""
     """What was printed meanwhile."""

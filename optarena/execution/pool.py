@@ -25,12 +25,12 @@ from typing import TYPE_CHECKING
 from loky.backend.process import LokyProcess
 
 from optarena.errors import InputError
-from optarena.execution.outcome import Loss, Outcome
-from optarena.execution.worker_process import kill_group, open_board, serve
-from optarena.harness.deadline import BETWEEN_RUNS, IDLE, Board
+from optarena.execution.outcome import Outcome, TaskFailure
+from optarena.execution.worker_process import kill_group, open_deadline, serve
+from optarena.harness.deadline import BETWEEN_RUNS, IDLE, SharedDeadline
 
 if TYPE_CHECKING:
-    from optarena.execution.messages import Briefing, Parcel
+    from optarena.execution.messages import TaskMessage, WorkerSetup
 
 ONE_THREAD = dict.fromkeys(
     (
@@ -83,18 +83,18 @@ class Worker:
     def __init__(self) -> None:
         descriptor, name = tempfile.mkstemp(prefix="optarena-")
         with open(descriptor, "wb") as file:  # noqa: PTH123
-            file.write(Board())
-        self._board_file = Path(name)
-        self._board = open_board(self._board_file)
+            file.write(SharedDeadline())
+        self._deadline_file = Path(name)
+        self._shared = open_deadline(self._deadline_file)
         self._printed, self._left_out = bytearray(), 0
-        self._briefing: Briefing | None = None
+        self._setup: WorkerSetup | None = None
         self._stuck = False
         self.tasks_taken = 0
         with _starting:
             self._connection, connection = Pipe()
             lifeline, self._lifeline = Pipe(duplex=False)
             self._output, output = Pipe(duplex=False)
-            arguments = connection, lifeline, output, self._board_file
+            arguments = connection, lifeline, output, self._deadline_file
             self._process = LokyProcess(target=serve, args=arguments, env=_ENVIRONMENT)
             self._process.start()
             for end in (connection, lifeline, output):
@@ -108,7 +108,7 @@ class Worker:
     @property
     def out_of_memory(self) -> bool:
         """Whether memory ran out in its latest task."""
-        return bool(self._board.out_of_memory)
+        return bool(self._shared.out_of_memory)
 
     def _listen(self) -> None:
         """Read what has been printed, up to a pipe's worth."""
@@ -137,41 +137,43 @@ class Worker:
             self._listen()
             if not self._process.is_alive():  # its children may still hold the pipes open
                 return None
-            compiling += _TICK * (self._board.paused and not ready)
+            compiling += _TICK * (self._shared.paused and not ready)
             if compiling > _NOTABLE_COMPILING:
                 _tell_of_compiling()
-            row = self._board.row
-            if self._board.overdue() and row == self._board.row:
+            row = self._shared.row
+            if self._shared.overdue() and row == self._shared.row:
                 if sys.platform != "win32":  # it prints where it is stuck
                     os.kill(self._process.pid, signal.SIGUSR1)
                     time.sleep(_TICK)
                 self._stuck = True
-                return Outcome(Loss(row, "timeout"))
+                return Outcome(TaskFailure(row, "timeout"))
         raise CancelledError
 
-    def _loss_by_death(self) -> Loss:
+    def _failure_by_death(self) -> TaskFailure:
         self._reap(1.0)
-        code, row = self._process.exitcode, self._board.row
+        code, row = self._process.exitcode, self._shared.row
         cause = _cause_of_death(code)
-        self._board.out_of_memory |= _signal_name(code) in _MEMORY_SIGNALS
+        self._shared.out_of_memory |= _signal_name(code) in _MEMORY_SIGNALS
         if self.out_of_memory and row >= 0:  # the runs before it may have taken the memory
-            return Loss(BETWEEN_RUNS, "error", cause, suspects=[row])
-        return Loss(row, "error", cause)
+            return TaskFailure(BETWEEN_RUNS, "error", cause, suspects=[row])
+        return TaskFailure(row, "error", cause)
 
-    def run(self, briefing: Briefing, parcel: Parcel, cancelled: Callable[[], bool]) -> Outcome:
+    def run(
+        self, setup: WorkerSetup, message: TaskMessage, cancelled: Callable[[], bool]
+    ) -> Outcome:
         """Run a task. The loss of a process that never began it has the row `IDLE`."""
         outcome = None
         self.tasks_taken += 1
         try:
-            self._board.clear()
+            self._shared.clear()
             with suppress(EOFError, OSError):
-                if self._briefing is not briefing:
-                    self._briefing = briefing
-                    self._connection.send(briefing)
-                self._connection.send(parcel)
+                if self._setup is not setup:
+                    self._setup = setup
+                    self._connection.send(setup)
+                self._connection.send(message)
                 outcome = self._await(cancelled)
             if outcome is None:
-                outcome = Outcome(self._loss_by_death())
+                outcome = Outcome(self._failure_by_death())
             outcome.output = self._take_output()
         finally:
             if outcome is None or self._stuck or not self.alive:
@@ -196,7 +198,7 @@ class Worker:
     def release(self) -> None:
         """Let an idle process exit in its own way, which flushes a user's open files."""
         self._connection.close()
-        if self._briefing is None:
+        if self._setup is None:
             self.kill()
 
     def close(self, seconds: float = 2.0) -> None:
@@ -208,8 +210,8 @@ class Worker:
             self._lifeline.close()
             self._output.close()
             # Dropping the shared board unmaps its file, which Windows would not delete otherwise.
-            self._board = Board.from_buffer_copy(self._board)
-            self._board_file.unlink(missing_ok=True)
+            self._shared = SharedDeadline.from_buffer_copy(self._shared)
+            self._deadline_file.unlink(missing_ok=True)
 
 
 def _start() -> Worker:
@@ -220,7 +222,7 @@ def _start() -> Worker:
         raise InputError(f"no worker can start: {error}; {remedy}") from None
 
 
-class Crew:
+class WorkerPool:
     """Workers for any number of threads. Each thread takes an idle one or starts a new one."""
 
     def __init__(self, ready: int = 0) -> None:
@@ -243,7 +245,10 @@ class Crew:
         return worker
 
     def run(
-        self, briefing: Briefing, parcel: Parcel, cancelled: Callable[[], bool] = lambda: False
+        self,
+        setup: WorkerSetup,
+        message: TaskMessage,
+        cancelled: Callable[[], bool] = lambda: False,
     ) -> Outcome:
         """Run a task in a worker, and wait for it.
 
@@ -253,19 +258,22 @@ class Crew:
         while True:
             worker = self._take(fresh)
             try:
-                outcome = worker.run(briefing, parcel, lambda: self._released or cancelled())
+                outcome = worker.run(setup, message, lambda: self._released or cancelled())
             finally:
                 with self._lock:
                     self._busy.discard(worker)
                     if worker.alive:
                         self._idle.append(worker)
-            if worker.out_of_memory and worker.tasks_taken > 1 and len(parcel.runs) == 1:
+            if worker.out_of_memory and worker.tasks_taken > 1 and len(message.runs) == 1:
                 fresh = True
                 continue
-            if not isinstance(loss := outcome.result, Loss) or loss.row != IDLE:
+            if (
+                not isinstance(task_failure := outcome.result, TaskFailure)
+                or task_failure.row != IDLE
+            ):
                 return outcome
             if not self._idle and (failures := failures + 1) == _STARTS:
-                raise InputError(f"no worker can start: {loss.message}\n{outcome.output}")
+                raise InputError(f"no worker can start: {task_failure.message}\n{outcome.output}")
 
     def release(self) -> None:
         """Kill the busy workers, and tell the idle ones to exit."""

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from optarena.execution.scheduler import Executor, Finished, carry_out
+from optarena.execution.scheduler import Executor, Finished, run_tasks
 from optarena.plan.model import PROBE, Case, Cell, Plan, Task
 from optarena.problem.probe import Probe
 
 
 def take_probes(plan: Plan, cells: Iterable[Cell], executor: Executor) -> list[Finished]:
     """Probe each problem of users' code that one of these cells will run."""
-    cases = dict.fromkeys(c.case for c in cells if c.case.recipe.is_users and not c.skip)
-    return list(carry_out(executor, (Task(Cell(PROBE, case), [0]) for case in cases), plan.timeout))
+    cases = dict.fromkeys(c.case for c in cells if c.case.factory.is_users and not c.skip)
+    return list(run_tasks(executor, (Task(Cell(PROBE, case), [0]) for case in cases), plan.timeout))
 
 
 def _probe_in(finished: Finished) -> Probe:
@@ -33,7 +33,7 @@ def with_probes(plan: Plan, taken: Iterable[Finished], earlier: Mapping[str, Any
         if problem["probe"]
     }
     probed: dict[Case, Case] = {}
-    for case in {cell.case for cell in plan.cells if cell.case.recipe.is_users}:
+    for case in {cell.case for cell in plan.cells if cell.case.factory.is_users}:
         probe = new.get(case)
         if probe is None or not probe.values:
             probe = stored.get((case.label, case.dimension), probe)

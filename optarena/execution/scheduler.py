@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple, Protocol
 
-from optarena.execution.outcome import Loss, Outcome
+from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.harness.recording import Records, blank_records
 from optarena.plan.model import Plan, Task
 from optarena.usercode.usage import Usage
@@ -66,12 +66,12 @@ def _split(runs: Sequence[int], suspects: Sequence[int]) -> list[Sequence[int]]:
     return [*_pieces(doubtful, size), *_pieces(others, math.ceil(len(others) / 2))]
 
 
-def _lost(task: Task, loss: Loss, timeout: float | None) -> Records:
-    message = loss.message
-    if loss.status == "timeout":
+def _lost(task: Task, task_failure: TaskFailure, timeout: float | None) -> Records:
+    message = task_failure.message
+    if task_failure.status == "timeout":
         message = f"the run outlasted the timeout of {timeout:g} s"
-    records = blank_records(task.cell.case, task.runs, loss.status, message)
-    if loss.status == "timeout":
+    records = blank_records(task.cell.case, task.runs, task_failure.status, message)
+    if task_failure.status == "timeout":
         records["seconds"][:] = timeout
     return records
 
@@ -81,7 +81,7 @@ def _settle(
 ) -> tuple[Finished, list[Sequence[int]]]:
     """What is now known, and the groups of runs that are still to do."""
     result, cell, runs = outcome.result, task.cell, task.runs
-    if not isinstance(result, Loss):
+    if not isinstance(result, TaskFailure):
         done = len(result["run"])
         return Finished(Task(cell, runs[:done]), result, outcome), _pieces(runs[done:], done // 2)
     if len(runs) == 1:
@@ -94,7 +94,7 @@ def _settle(
     return Finished(culprit, _lost(culprit, result, timeout), outcome), rest
 
 
-def carry_out(
+def run_tasks(
     executor: Executor, tasks: Iterable[Task], timeout: float | None
 ) -> Iterator[Finished]:
     """Yield every run's record once, in any order. Two tasks for each worker are in flight."""

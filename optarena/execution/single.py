@@ -43,8 +43,8 @@ def _lowest(points: Floats, values: Floats) -> tuple[Floats, float]:
 
 def _observed_answer(meter: Meter, start: Floats) -> tuple[Floats, float]:
     """The lowest of the best point, the start and, if a call is left for it, a recommendation."""
-    run, answer = meter.books.runs[0], answers_of(meter)[0][0]
-    points, values = [meter.books.best_x[0]], [run["best"]]
+    run, answer = meter.state.runs[0], answers_of(meter)[0][0]
+    points, values = [meter.state.best_x[0]], [run["best"]]
     if run["reserved"]:
         points.append(start)
     is_new = np.isfinite(answer).all() and not any((answer == point).all() for point in points)
@@ -81,16 +81,16 @@ def _with_draws_set_aside(case: Case) -> Case:
 def minimize_cell(cell: Cell) -> OptimizeResult:
     """Make run 0 of a cell in this process, and raise any exception that it meets."""
     meter = Meter(_with_draws_set_aside(cell.case), [0], cell.entry.restart)
-    start, is_scored = meter.books.x0[0].copy(), cell.case.noisy or cell.case.scored
+    start, is_scored = meter.state.x0[0].copy(), cell.case.noisy or cell.case.scored
     if not is_scored:  # it is given back if the optimizer begins at the start
-        meter.books.runs["reserved"] = meter.evaluations[:] = 1
+        meter.state.runs["reserved"] = meter.evaluations[:] = 1
     optimize(meter, cell.entry)
     _raise_any_error(meter, cell)
     point, value = (_scored_answer if is_scored else _observed_answer)(meter, start)
     _raise_any_error(meter, cell)
     spent = meter.evaluations.item()
     ending = "the budget is spent" if spent == cell.case.budget else "the optimizer returned"
-    fault = MESSAGES.get(meter.states.item(), "no value was finite" if math.isnan(value) else "")
+    fault = MESSAGES.get(meter.statuses.item(), "no value was finite" if math.isnan(value) else "")
     return OptimizeResult(
         x=with_fixed(cell.case, point[None])[0],
         fun=value,

@@ -15,19 +15,19 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from optarena.harness.deadline import BETWEEN_RUNS, Board
+from optarena.harness.deadline import BETWEEN_RUNS, SharedDeadline
 
 if TYPE_CHECKING:
-    from optarena.execution.messages import Briefing
+    from optarena.execution.messages import WorkerSetup
 
 _IDLE_SECONDS = 30
 """After this long without a task a worker exits, and another starts if one is needed."""
 
 
-def open_board(path: Path) -> Board:
+def open_deadline(path: Path) -> SharedDeadline:
     """The board that a worker and its supervisor share."""
     with path.open("r+b") as file:
-        return Board.from_buffer(mmap.mmap(file.fileno(), 0))
+        return SharedDeadline.from_buffer(mmap.mmap(file.fileno(), 0))
 
 
 def kill_group(leader: int) -> None:
@@ -82,62 +82,62 @@ def _warm_up() -> None:
     gc.enable()
 
 
-def _adopt(briefing: Briefing) -> None:
+def _adopt(setup: WorkerSetup) -> None:
     from optarena.usercode import sources, usage
 
     usage.clear_usage()
-    sys.path[:] = briefing.search_path or sys.path
-    sources.pin(briefing.modules, briefing.folders)
+    sys.path[:] = setup.search_path or sys.path
+    sources.pin(setup.modules, setup.folders)
 
 
-def _work(connection: Connection, board: Board) -> None:
+def _work(connection: Connection, shared: SharedDeadline) -> None:
     from optarena.execution.attempt import attempt
-    from optarena.execution.messages import Briefing
+    from optarena.execution.messages import WorkerSetup
     from optarena.execution.outcome import Outcome, failure
     from optarena.harness.faults import is_out_of_memory
-    from optarena.harness.timeouts import Watch
+    from optarena.harness.timeouts import RunTimer
     from optarena.usercode.usage import users_code
 
     while connection.poll(_IDLE_SECONDS):
-        if isinstance(message := connection.recv(), Briefing):
-            _adopt(briefing := message)
-            watch = Watch(briefing.timeout, board)
+        if isinstance(message := connection.recv(), WorkerSetup):
+            _adopt(setup := message)
+            timer = RunTimer(setup.timeout, shared)
             continue
-        board.row = BETWEEN_RUNS
+        shared.row = BETWEEN_RUNS
         with suppress(OSError):  # each time, as an earlier run may have left it
-            os.chdir(briefing.working_folder)
+            os.chdir(setup.working_folder)
         try:
-            with users_code() if briefing.modules else nullcontext():
-                task = message.open(briefing)
+            with users_code() if setup.modules else nullcontext():
+                task = message.open(setup)
         except Exception as error:
-            board.out_of_memory = is_out_of_memory(error)
+            shared.out_of_memory = is_out_of_memory(error)
             connection.send(Outcome(failure(error)))
         else:
-            connection.send(attempt(task, watch))
+            connection.send(attempt(task, timer))
 
 
 def serve(
     connection: Connection,
     lifeline: Connection,
     output: Connection,
-    board_file: Path,
+    deadline_file: Path,
 ) -> None:
     """Answer each parcel with an outcome, until the supervisor hangs up."""
     _leave_terminal(output)
-    board = open_board(board_file)
+    shared = open_deadline(deadline_file)
     # Where a mapped file can be deleted, it goes now, so that not even `kill -9` leaves it behind.
     # On Windows the supervisor deletes it once both processes have let go of it.
     if sys.platform != "win32":
         with suppress(OSError):
-            board_file.unlink()
+            deadline_file.unlink()
     _die_with(lifeline)
     # loky makes itself the default, and a user's own pool would then not find the user's code.
     multiprocessing.set_start_method(None, force=True)
     _warm_up()
     try:
         with suppress(EOFError, ConnectionError):
-            _work(connection, board)
+            _work(connection, shared)
     except MemoryError:  # too little was left even to report the task
-        board.out_of_memory = True
+        shared.out_of_memory = True
         raise
     gc.freeze()  # collecting numba's objects at exit takes longer than most tasks

@@ -21,7 +21,7 @@ def _write_data(function: Function, cell: CellResults) -> str:
     for rows, instance, optimum in zip(improvements(cell), cell["instance"], optima, strict=True):
         lines.append(_RUN_HEADER)
         for count, regret in rows:
-            value = repr(regret if cell.void[len(ends)] else regret + optimum)
+            value = repr(regret if cell.failed_or_skipped[len(ends)] else regret + optimum)
             lines.append(f"{count} 0 {regret!r} {value} {value}\n")
         ends.append(f"{instance}:{rows[-1][0]}|{rows[-1][1]:.1e}")
     for suffix in ("dat", "tdat"):

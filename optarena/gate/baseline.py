@@ -13,8 +13,8 @@ from optarena.errors import InputError
 from optarena.gate.files import is_stream, write_file
 from optarena.gate.migrations import FORMAT_VERSION, MARK, upgrade_baseline
 from optarena.gate.objective import STARTS, Fingerprint, fingerprint_of_runs
-from optarena.gate.outcomes import MISHAPS, Key, Outcomes, cell_name, gaps_kept, outcomes_of
-from optarena.gate.protocol import Place, place_of, settings_of
+from optarena.gate.outcomes import FAILED_STATUSES, Key, Outcomes, cell_name, gaps_kept, outcomes_of
+from optarena.gate.protocol import ProblemKey, place_of, settings_of
 from optarena.gate.standard import Standard, least_regret, standard_of
 from optarena.problem.probe import Probe
 from optarena.results import Results
@@ -28,9 +28,9 @@ class Baseline:
     """The runs that later ones are held to."""
 
     file: Path
-    problems: dict[Place, dict[str, Any]]
-    standards: dict[Place, Standard]
-    fingerprints: dict[Place, Fingerprint]
+    problems: dict[ProblemKey, dict[str, Any]]
+    standards: dict[ProblemKey, Standard]
+    fingerprints: dict[ProblemKey, Fingerprint]
     cells: dict[Key, Outcomes]
 
     def without(self, left_out: Collection[Key]) -> "Baseline":
@@ -46,7 +46,7 @@ def _each_run(values: Floats | float) -> str:
     return words[0] if len(set(words)) == 1 else " ".join(words)
 
 
-def _problem_record(baseline: Baseline, place: Place) -> dict[str, Any]:
+def _problem_record(baseline: Baseline, place: ProblemKey) -> dict[str, Any]:
     standard, fingerprint = baseline.standards[place], baseline.fingerprints[place]
     starts = [float(f"{v:.12g}") if np.isfinite(v) else None for v in fingerprint.start_values]
     record: dict[str, Any] = {"settings": baseline.problems[place], "start_values": starts}
@@ -155,7 +155,7 @@ def write_baseline(results: Results, file: str | os.PathLike[str]) -> Baseline:
         )
     baseline = _baseline_of(results, file)
     if not baseline.cells:
-        kinds = ", ".join(MISHAPS)
+        kinds = ", ".join(FAILED_STATUSES)
         raise InputError(f"every run in {source} is one of {kinds}; a baseline would guard nothing")
     try:
         old = file.read_bytes() if file.exists() and not is_stream(file) else b""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from optarena.gate.outcomes import period_of
-from optarena.gate.protocol import Place, place_of
+from optarena.gate.protocol import ProblemKey, place_of
 from optarena.plan.records import upgrade_problem
 
 FORMAT_VERSION = 2
@@ -40,7 +40,7 @@ def _apparent_period(cell: dict[str, Any], settings: dict[str, Any]) -> int | No
 
 
 def _from_format_1(data: dict[str, Any]) -> None:
-    cells: dict[Place, list[dict[str, Any]]] = defaultdict(list)
+    cells: dict[ProblemKey, list[dict[str, Any]]] = defaultdict(list)
     for cell in data["cells"]:
         _, label, dimension = cell["cell"]
         cells[label, dimension].append(cell)

@@ -17,7 +17,7 @@ from optarena.plugin.registry import registry
 from optarena.problem.probe import Probe
 from optarena.results import CellResults
 from optarena.typing import Floats, Ints
-from optarena.usercode.references import Recipe, Target
+from optarena.usercode.references import CodeRef, Factory
 
 STARTS = 8
 _STORED_ROUNDING = 1e-11
@@ -43,7 +43,7 @@ def _evaluate(case: Case, runs: Ints, points: Floats | None = None) -> Floats:
 
     try:
         meter = Meter(case, runs)
-        return meter.true_values(np.arange(len(runs)), meter.books.x0 if points is None else points)
+        return meter.true_values(np.arange(len(runs)), meter.state.x0 if points is None else points)
     except Exception:  # the runs themselves report a broken problem, with its traceback
         return np.full(len(runs), np.nan)
 
@@ -83,7 +83,7 @@ def _plugin_case(description: Mapping[str, Any]) -> Case | None:
         if settings[name] is not None:
             settings[name] = np.array(settings[name], float)
     settings["success"] = Rule(**settings["success"])
-    return Case(recipe=Recipe(Target(spec.target), description["options"]), **settings)
+    return Case(factory=Factory(CodeRef(spec.target), description["options"]), **settings)
 
 
 def _start_values_from_code(case: Case, cells: Sequence[CellResults], count: int) -> Floats:
@@ -133,7 +133,7 @@ def fingerprint_of_runs(cells: Sequence[CellResults]) -> Fingerprint:
 def fingerprint_of_case(case: Case, old: Fingerprint) -> Fingerprint:
     """The fingerprint of a problem that has been probed but has not run, to compare with `old`."""
     values = np.full(len(old.start_values), np.nan)
-    if not case.recipe.is_users:
+    if not case.factory.is_users:
         values = _call_at_starts(case, old.start_values)
     return _fingerprint(case.describe(), values)
 

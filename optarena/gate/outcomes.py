@@ -15,7 +15,7 @@ from optarena.typing import Floats, Ints, Mask
 Key: TypeAlias = tuple[str, str, int]
 """An optimizer's label, a problem's label and a dimension."""
 
-MISHAPS = ("error", "timeout", "skipped")
+FAILED_STATUSES = ("error", "timeout", "skipped")
 SAME_GAP = 0.01
 """Two final gaps are the same if they differ by less than this share."""
 
@@ -34,7 +34,7 @@ class Outcomes:
     values: Floats | None = None
     """The final gaps of the runs that `gaps_kept` picks, if any, with NaN for the others."""
     mishaps: dict[str, int] = field(default_factory=dict)
-    """How many runs ended in each of `MISHAPS`, where any did."""
+    """How many runs ended in each of `FAILED_STATUSES`, where any did."""
     period: int | None = None
     """Where the runs are copies: each is the same as the one this many before it."""
     surpassed: Mask | bool = False
@@ -119,7 +119,7 @@ def outcomes_of(cell: CellResults, standard: Standard) -> Outcomes:
         values = _rounded(np.where(kept, gaps, np.nan))
         if by_goal and not standard.noisy:
             to_end = np.where(kept, _evaluations_to_end(cell, standard), 0)
-    mishaps = {status: int((cell.status == status).sum()) for status in MISHAPS}
+    mishaps = {status: int((cell.status == status).sum()) for status in FAILED_STATUSES}
     return Outcomes(
         evaluations,
         values,

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 from optarena.errors import InputError
 from optarena.plan.records import OBSERVED
 
-Place: TypeAlias = tuple[str, int]
+ProblemKey: TypeAlias = tuple[str, int]
 """A problem's label and dimension."""
-Problems: TypeAlias = Mapping[Place, Mapping[str, Any]]
+Problems: TypeAlias = Mapping[ProblemKey, Mapping[str, Any]]
 """The settings of each problem."""
 
 _NOT_KEPT = ("plugin", "shiftable", "probe")
@@ -46,7 +46,7 @@ def settings_of(described: Mapping[str, Any]) -> dict[str, Any]:
     return settings | {"label": described["label"], "name": described["name"]}
 
 
-def place_of(settings: Mapping[str, Any]) -> Place:
+def place_of(settings: Mapping[str, Any]) -> ProblemKey:
     """The label and dimension in a problem's settings."""
     return settings["label"], settings["dimension"]
 
@@ -78,7 +78,7 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]
         yield f"{name} is {_shown(after)}, and was {_shown(before)}"
 
 
-def refuse(file: Path, faults: Iterable[tuple[Place, str]]) -> None:
+def refuse(file: Path, faults: Iterable[tuple[ProblemKey, str]]) -> None:
     """Raise an error that lists the differences from a baseline, if there are any."""
     places: dict[str, list[str]] = defaultdict(list)
     for (label, dimension), fault in faults:

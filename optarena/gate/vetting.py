@@ -10,7 +10,7 @@ from optarena.gate.baseline import Baseline
 from optarena.gate.compare import Criteria
 from optarena.gate.outcomes import Key
 from optarena.gate.power import can_fail, why_it_cannot_fail
-from optarena.gate.protocol import Place, differences, refuse
+from optarena.gate.protocol import ProblemKey, differences, refuse
 from optarena.plan.model import Case, Plan
 from optarena.results import Results
 
@@ -42,7 +42,9 @@ def require_checks(
     raise InputError(f"{CANNOT_FAIL}: {fault}")
 
 
-def _refuse_other_settings(baseline: Baseline, cases: Mapping[Place, Mapping[str, Any]]) -> None:
+def _refuse_other_settings(
+    baseline: Baseline, cases: Mapping[ProblemKey, Mapping[str, Any]]
+) -> None:
     faults = (
         (place, fault)
         for place, settings in baseline.problems.items()
@@ -52,7 +54,7 @@ def _refuse_other_settings(baseline: Baseline, cases: Mapping[Place, Mapping[str
     refuse(baseline.file, faults)
 
 
-def _guarded_cases(plan: Plan, baseline: Baseline) -> dict[Place, Case]:
+def _guarded_cases(plan: Plan, baseline: Baseline) -> dict[ProblemKey, Case]:
     return {cell.key[1:]: cell.case for cell in plan.cells if cell.key in baseline.cells}
 
 

@@ -31,7 +31,7 @@ class Batch(View):
     @property
     def x0(self) -> Floats:
         """The start points, (size, D)."""
-        return self._meter.books.x0.copy()
+        return self._meter.state.x0.copy()
 
     @property
     def rng(self) -> Streams:
@@ -46,7 +46,7 @@ class Batch(View):
     @property
     def remaining(self) -> Ints:
         """The evaluations left to each row; zero once it has ended."""
-        return np.where(self._meter.states == LIVE, self.budget - self._meter.evaluations, 0)
+        return np.where(self._meter.statuses == LIVE, self.budget - self._meter.evaluations, 0)
 
     def _select(self, where: ArrayLike | None) -> Ints:
         if where is None:
@@ -89,7 +89,7 @@ class Batch(View):
 
     def _open(self, where: ArrayLike | None) -> Ints:
         rows = self._select(where)
-        return np.compress(self._meter.states[rows] == LIVE, rows)
+        return np.compress(self._meter.statuses[rows] == LIVE, rows)
 
     def move_to(self, x: ArrayLike, where: ArrayLike | None = None) -> None:
         """Announce the iterates."""
@@ -99,12 +99,12 @@ class Batch(View):
     def recommend(self, x: ArrayLike, where: ArrayLike | None = None) -> None:
         """Give the rows' answers. `where` may also name rows that are finished or out of budget."""
         rows = self._select(where)
-        rows = rows[self._meter.states[rows] <= (LIVE if where is None else SPENT)]
+        rows = rows[self._meter.statuses[rows] <= (LIVE if where is None else SPENT)]
         self._meter.recommend(rows, as_points(x, self.dimension, (self.size,))[rows])
 
     def finish(self, where: ArrayLike | None = None) -> None:
         """End rows early, as returning does for one run."""
-        self._meter.states[self._open(where)] = RETURNED
+        self._meter.statuses[self._open(where)] = RETURNED
 
     def drive(
         self,
@@ -121,6 +121,6 @@ class Batch(View):
         Each run's start point is evaluated with its gradient. Then `step(slots, count, options)`
         reads the results in `optarena.compiled.Slots` and writes the next points, round after
         round. `scalars`, `vectors` and `matrix` size the state that it keeps for each run.
-        `padded` lengthens the rows of that state, and the bounds, to suit `optarena.compiled.simd`.
+        `padded` lengthens the rows of that status, and the bounds, for `optarena.compiled.simd`.
         """
         self._meter.drive(step, np.array(options, float), scalars, vectors, matrix, padded)

@@ -9,7 +9,7 @@ BETWEEN_RUNS = -1
 """A task is under way, but no one run is: the work in progress is for several at once."""
 
 
-class Board(ctypes.Structure):
+class SharedDeadline(ctypes.Structure):
     """The row in progress, and its deadline on the machine's monotonic clock."""
 
     _fields_ = (

@@ -1,15 +1,23 @@
 """Runs driven by a compiled step. A slot whose run ends passes to the next run in the queue."""
 
 from optarena.compiled import Slots, copy_row, inline, jit
-from optarena.harness.accounting import announce_one, call, next_start, observe, place, price, seat
-from optarena.harness.handles import Box
-from optarena.harness.state import LIVE, RETURNED, SPENT, Books, Workspace
+from optarena.harness.accounting import (
+    announce_one,
+    assign_slot,
+    call,
+    next_start,
+    observe,
+    place,
+    price,
+)
+from optarena.harness.handles import Handle
+from optarena.harness.state import LIVE, RETURNED, SPENT, RunState, Workspace
 
 
 @inline
-def _begin(books: Books, work: Workspace, slots: Slots, slot: int, row: int) -> None:
-    seat(books, work, slot, row)
-    copy_row(work.x, slot, books.x0, row)
+def _begin(state: RunState, work: Workspace, slots: Slots, slot: int, row: int) -> None:
+    assign_slot(state, work, slot, row)
+    copy_row(work.x, slot, state.x0, row)
     work.wants_gradient[slot] = True
     for j in range(slots.scalars.shape[1]):
         slots.scalars[slot, j] = 0.0
@@ -22,8 +30,8 @@ def _begin(books: Books, work: Workspace, slots: Slots, slot: int, row: int) -> 
 
 
 @inline
-def _shift_down(books: Books, work: Workspace, slots: Slots, slot: int, source: int) -> None:
-    seat(books, work, slot, work.rows[source])
+def _shift_down(state: RunState, work: Workspace, slots: Slots, slot: int, source: int) -> None:
+    assign_slot(state, work, slot, work.rows[source])
     work.wants_gradient[slot] = work.wants_gradient[source]
     copy_row(work.x, slot, work.x, source)
     copy_row(slots.scalars, slot, slots.scalars, source)
@@ -34,81 +42,83 @@ def _shift_down(books: Books, work: Workspace, slots: Slots, slot: int, source: 
 
 
 @inline
-def _goes_on(books: Books, work: Workspace, slots: Slots, slot: int) -> bool:
-    run = books.runs[work.rows[slot]]
-    paid = run.evaluations + price(books, work.wants_gradient[slot]) <= books.rules.budget
-    return bool(paid & (run.state == LIVE) & (not slots.finished[slot]))
+def _goes_on(state: RunState, work: Workspace, slots: Slots, slot: int) -> bool:
+    run = state.runs[work.rows[slot]]
+    paid = run.evaluations + price(state, work.wants_gradient[slot]) <= state.rules.budget
+    return bool(paid & (run.status == LIVE) & (not slots.finished[slot]))
 
 
 @jit
-def turn_over(bench: Box, state: Box, count: int) -> int:
+def refill_slots(handle: Handle, step_state: Handle, count: int) -> int:
     """Free the slots of runs that have ended, and seat waiting ones. Returns the slots in use.
 
     `queue[0]` counts the waiting runs that follow it.
     """
-    books, work = bench.contents
-    slots, _, queue = state.contents
+    state, work = handle.contents
+    slots, _, queue = step_state.contents
     for slot in range(count - 1, -1, -1):
-        if _goes_on(books, work, slots, slot):
+        if _goes_on(state, work, slots, slot):
             continue
         row = work.rows[slot]
-        run = books.runs[row]
+        run = state.runs[row]
         finished, slots.finished[slot] = slots.finished[slot], False
-        if run.state == LIVE and finished and books.rules.restart:
-            if run.evaluations < books.rules.budget:
-                next_start(books, row)
+        if run.status == LIVE and finished and state.rules.restart:
+            if run.evaluations < state.rules.budget:
+                next_start(state, row)
             queue[0] += 1
             queue[queue[0]] = row
-        elif run.state == LIVE:
-            run.state = RETURNED if finished else SPENT
+        elif run.status == LIVE:
+            run.status = RETURNED if finished else SPENT
         count -= 1
         if slot < count:
-            _shift_down(books, work, slots, slot, count)
+            _shift_down(state, work, slots, slot, count)
     while count < len(work.rows) and queue[0] > 0:
         row = queue[queue[0]]
         queue[0] -= 1
-        if books.runs[row].evaluations + price(books, True) > books.rules.budget:
-            books.runs[row].state = SPENT
+        if state.runs[row].evaluations + price(state, True) > state.rules.budget:
+            state.runs[row].status = SPENT
         else:
-            _begin(books, work, slots, count, row)
+            _begin(state, work, slots, count, row)
             count += 1
     return count
 
 
 @jit
-def _announce_moves(bench: Box, state: Box, count: int, all_rows: bool) -> None:
-    books, work = bench.contents
-    moved = state.contents[0].moved
+def _announce_moves(handle: Handle, step_state: Handle, count: int, all_rows: bool) -> None:
+    state, work = handle.contents
+    moved = step_state.contents[0].moved
     for slot in range(count):
-        if (all_rows or work.rows[slot] == books.rules.traced_row) and moved[slot]:
-            announce_one(books, work.rows[slot], work.point, slot, work.true[slot])
+        if (all_rows or work.rows[slot] == state.rules.traced_row) and moved[slot]:
+            announce_one(state, work.rows[slot], work.point, slot, work.true[slot])
 
 
 @jit
-def advance(bench: Box, state: Box, step: Box, count: int) -> int:
+def advance(handle: Handle, step_state: Handle, step: Handle, count: int) -> int:
     """Step the slots that were just evaluated. Returns the number to evaluate next."""
-    books, work = bench.contents
-    slots, options, _ = state.contents
+    state, work = handle.contents
+    slots, options, _ = step_state.contents
     step.contents(slots, count, options)
-    rules = books.rules
+    rules = state.rules
     iterates_matter = rules.judge_iterate or not rules.clip
-    if iterates_matter or (rules.traced_row >= 0 and books.runs[rules.traced_row].state == LIVE):
-        _announce_moves(bench, state, count, iterates_matter)
+    if iterates_matter or (rules.traced_row >= 0 and state.runs[rules.traced_row].status == LIVE):
+        _announce_moves(handle, step_state, count, iterates_matter)
     all_go_on = True
     for slot in range(count):
-        all_go_on &= _goes_on(books, work, slots, slot)
+        all_go_on &= _goes_on(state, work, slots, slot)
         slots.moved[slot] = False
-    return count if all_go_on else turn_over(bench, state, count)
+    return count if all_go_on else refill_slots(handle, step_state, count)
 
 
 @jit
-def drive(bench: Box, state: Box, step: Box, kernel: Box, count: int, rounds: int) -> int:
+def drive(
+    handle: Handle, step_state: Handle, step: Handle, kernel: Handle, count: int, rounds: int
+) -> int:
     """Evaluate and step for up to `rounds` rounds without leaving compiled code."""
     for _ in range(rounds):
         if count == 0:
             break
-        place(bench, count)
-        call(bench, kernel, count, True)
-        observe(bench, count)
-        count = advance(bench, state, step, count)
+        place(handle, count)
+        call(handle, kernel, count, True)
+        observe(handle, count)
+        count = advance(handle, step_state, step, count)
     return count

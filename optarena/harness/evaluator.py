@@ -5,41 +5,45 @@ from typing import TypeAlias
 
 import numpy as np
 
-from optarena.harness import accounting as _kernels
+from optarena.harness import accounting as _accounting
 from optarena.harness import driver as _driver
-from optarena.harness.handles import Entries, box_bench, box_kernel
-from optarena.harness.state import LIVE, Books, new_workspace
+from optarena.harness.handles import Precompiled, evaluator_handle, kernel_handle
+from optarena.harness.state import LIVE, RunState, new_workspace
 from optarena.problem.outputs import as_number, as_numbers
 from optarena.problem.protocols import CompiledInstances, Instances, PointwiseInstances
 from optarena.typing import Ints, Mask
 
-kernels, driver = Entries(_kernels), Entries(_driver)
+accounting, driver = Precompiled(_accounting), Precompiled(_driver)
 
 Faults: TypeAlias = dict[int, Exception]
 """The exceptions of calls for one point, by slot."""
 
 
-class Bench:
+class Evaluator:
     """A workspace, and the objective that fills it in."""
 
     def __init__(
-        self, instances: Instances, books: Books, slots: int, fail: Callable[[int, Exception], None]
+        self,
+        instances: Instances,
+        state: RunState,
+        slots: int,
+        fail: Callable[[int, Exception], None],
     ) -> None:
-        self.instances, self.books, self._fail = instances, books, fail
-        self.work = new_workspace(books, slots)
-        self.box = box_bench(books, self.work)
+        self.instances, self.state, self._fail = instances, state, fail
+        self.work = new_workspace(state, slots)
+        self.handle = evaluator_handle(state, self.work)
         compiled = isinstance(instances, CompiledInstances)
-        self.kernel = box_kernel(instances.kernel) if compiled else None  # type: ignore[attr-defined]
-        self._states, self._evaluations = books.runs["state"], books.runs["evaluations"]
+        self.kernel = kernel_handle(instances.kernel) if compiled else None  # type: ignore[attr-defined]
+        self._statuses, self._evaluations = state.runs["status"], state.runs["evaluations"]
 
     def evaluate(self, count: int, gradients: bool) -> None:
         """Evaluate, charge and record the first `count` slots. `gradients`: if any wants one."""
-        faults = self._fill(count, gradients, kernels.place(self.box, count))
+        faults = self._fill(count, gradients, accounting.place(self.handle, count))
         if faults:
             self._observe_before(faults, count)
             self._end_runs(faults, gradients)
         else:
-            kernels.observe(self.box, count)
+            accounting.observe(self.handle, count)
 
     def call(self, count: int, gradients: bool, all_finite: bool = True) -> None:
         """Fill in the true values of placed slots. A call that raises ends its run."""
@@ -47,10 +51,10 @@ class Bench:
 
     def _fill(self, count: int, gradients: bool, all_finite: bool) -> Faults:
         """Call the objective. Returns the faults of pointwise calls, whose runs are still live."""
-        work, gradients = self.work, gradients and self.books.rules.exact_gradient
+        work, gradients = self.work, gradients and self.state.rules.exact_gradient
         if self.kernel is not None:
             try:
-                kernels.call(self.box, self.kernel, count, gradients)
+                accounting.call(self.handle, self.kernel, count, gradients)
             except Exception as error:
                 self._fail_together(np.flatnonzero(self._live(count)), gradients, error)
         elif isinstance(self.instances, PointwiseInstances):
@@ -58,7 +62,7 @@ class Bench:
         elif (
             all_finite
             # The first slots may hold the rest of a population whose run has just ended.
-            and self._states.item(work.rows.item(0)) == LIVE
+            and self._statuses.item(work.rows.item(0)) == LIVE
             and (not gradients or work.wants_gradient[:count].all())
         ):
             self._call_together(slice(count), gradients)
@@ -69,7 +73,7 @@ class Bench:
         return {}
 
     def _live(self, count: int) -> Mask:
-        live: Mask = self._states[self.work.rows[:count]] == LIVE
+        live: Mask = self._statuses[self.work.rows[:count]] == LIVE
         return live
 
     def _call_together(self, slots: slice | Ints, gradients: bool) -> bool:
@@ -111,18 +115,18 @@ class Bench:
     def _fail_together(self, slots: Ints, gradients: bool, error: Exception) -> None:
         """Charge each point of a call that raised, and end the runs that had a point in it."""
         rows, exact = self.work.rows[slots], self.work.wants_gradient[slots] & gradients
-        np.add.at(self._evaluations, rows, 1 + exact * self.books.rules.gradient_cost)
+        np.add.at(self._evaluations, rows, 1 + exact * self.state.rules.gradient_cost)
         for row in np.unique(rows).tolist():
             self._fail(row, error)
 
     def _call_each(self, instances: PointwiseInstances, count: int, gradients: bool) -> Faults:
-        work, states = self.work, self._states
+        work, statuses = self.work, self._statuses
         rows, wants = work.rows[:count].tolist(), work.wants_gradient[:count].tolist()
         points = work.z[:count].copy()
         faults: Faults = {}
         failed_row = -1  # a row's slots are next to each other
         for slot, row in enumerate(rows):
-            if states[row] != LIVE or row == failed_row:
+            if statuses[row] != LIVE or row == failed_row:
                 continue
             try:
                 if gradients and wants[slot] and instances.with_gradient:
@@ -141,18 +145,18 @@ class Bench:
         The points before a fault then count however the population was cut into rounds.
         """
         work, rows = self.work, self.work.rows[:count]
-        first_fault = np.full(len(self._states), count)
+        first_fault = np.full(len(self._statuses), count)
         first_fault[rows[list(faults)]] = list(faults)
         unseen = np.flatnonzero(np.arange(count) >= first_fault[rows])
         # The kernel takes every slot. These pass as plain calls with no value, and are refunded.
         wanted = work.wants_gradient[unseen]
         work.true[unseen], work.wants_gradient[unseen] = np.nan, False
-        kernels.observe(self.box, count)
+        accounting.observe(self.handle, count)
         np.subtract.at(self._evaluations, rows[unseen], 1)
         work.value[unseen], work.gradient[unseen] = np.inf, 0.0
         work.wants_gradient[unseen] = wanted
 
     def _end_runs(self, faults: Faults, gradients: bool) -> None:
         for slot, error in faults.items():
-            exact = gradients and self.books.rules.exact_gradient
+            exact = gradients and self.state.rules.exact_gradient
             self._fail_together(np.array([slot]), exact, error)

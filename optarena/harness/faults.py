@@ -62,7 +62,7 @@ class ObservedBatch(Batch):
         rows = set(objective_suspects(meter))
         if self._took_populations:
             # The batch's size decides how many members are evaluated before a bad one is seen.
-            rows.update(np.flatnonzero(meter.states == BAD_POINT).tolist())
+            rows.update(np.flatnonzero(meter.statuses == BAD_POINT).tolist())
         return sorted(rows)
 
 

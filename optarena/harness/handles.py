@@ -16,7 +16,7 @@ from numba.extending import NativeValue, box, intrinsic, typeof_impl, unbox
 
 from optarena.compiled import Slots, Step, jit
 from optarena.compiled._cache import KernelCache
-from optarena.harness.state import Books, Workspace
+from optarena.harness.state import RunState, Workspace
 from optarena.problem.protocols import Kernel
 from optarena.typing import Floats, Ints
 
@@ -24,11 +24,11 @@ _POINTER = types.MemInfoPointer(types.voidptr)
 
 
 @structref.register
-class _BoxType(types.StructRef):
+class _HandleType(types.StructRef):
     pass
 
 
-class Box(tuple[Any]):
+class Handle(tuple[Any]):
     """Holds `contents`, which only compiled code can read. Its one item is numba's pointer.
 
     numba's own proxy finds that pointer by name, which is a tenth of the cost of `Run.evaluate`.
@@ -40,16 +40,16 @@ class Box(tuple[Any]):
     """Keeps the arrays alive."""
 
 
-structref.define_constructor(Box, _BoxType, ["contents"])
-typeof_impl.register(Box)(lambda value, context: value.kind)
+structref.define_constructor(Handle, _HandleType, ["contents"])
+typeof_impl.register(Handle)(lambda value, context: value.kind)
 
 
-@box(_BoxType)  # type: ignore[untyped-decorator]
+@box(_HandleType)  # type: ignore[untyped-decorator]
 def _to_python(kind: Any, value: Any, c: Any) -> Any:
     return c.box(_POINTER, c.context.make_helper(c.builder, kind, value).meminfo)
 
 
-@unbox(_BoxType)  # type: ignore[untyped-decorator]
+@unbox(_HandleType)  # type: ignore[untyped-decorator]
 def _from_python(kind: Any, value: Any, c: Any) -> NativeValue:
     native = c.context.make_helper(c.builder, kind)
     native.meminfo = c.unbox(_POINTER, c.pyapi.tuple_getitem(value, 0)).value
@@ -79,32 +79,32 @@ def _entry(function: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]
     return function.compile(argument_types)  # type: ignore[no-any-return]
 
 
-_boxers: dict[str, tuple[Callable[[Any], Any], Any]] = {}
+_constructors: dict[str, tuple[Callable[[Any], Any], Any]] = {}
 
 
-def _box(name: str, contents: Any, kind: Any = None) -> Box:
+def _handle(name: str, contents: Any, kind: Any = None) -> Handle:
     """Box something whose numba type is the same whenever `name` is."""
-    if name not in _boxers:
+    if name not in _constructors:
 
-        def new_box(contents: Any) -> Box:
-            return Box(_borrow(contents))  # type: ignore[call-arg]
+        def new_handle(contents: Any) -> Handle:
+            return Handle(_borrow(contents))  # type: ignore[call-arg]
 
         kind = kind or numba.typeof(contents)
-        _boxers[name] = _entry(jit(new_box), (kind,)), _BoxType([("contents", kind)])  # type: ignore[no-untyped-call]
-    pointer_to, kind = _boxers[name]
-    boxed = Box([pointer_to(contents)])
-    boxed.kind, boxed.owner = kind, contents
-    return boxed
+        _constructors[name] = _entry(jit(new_handle), (kind,)), _HandleType([("contents", kind)])  # type: ignore[no-untyped-call]
+    pointer_to, kind = _constructors[name]
+    handle = Handle([pointer_to(contents)])
+    handle.kind, handle.owner = kind, contents
+    return handle
 
 
-def box_bench(books: Books, work: Workspace) -> Box:
+def evaluator_handle(state: RunState, work: Workspace) -> Handle:
     """Box what the accounting works on."""
-    return _box("bench", (books, work))
+    return _handle("bench", (state, work))
 
 
-def box_state(slots: Slots, options: Floats, queue: Ints) -> Box:
+def step_state_handle(slots: Slots, options: Floats, queue: Ints) -> Handle:
     """Box what a compiled step works on, and the runs that wait for a slot."""
-    return _box("state", (slots, options, queue))
+    return _handle("status", (slots, options, queue))
 
 
 _VECTOR, _MATRIX, _CUBE = (types.Array(types.float64, rank, "C") for rank in (1, 2, 3))
@@ -115,25 +115,25 @@ _SLOTS = types.NamedTuple(
 )
 
 
-def _box_function(name: str, function: Any, *argument_types: Any) -> Box:
+def _function_handle(name: str, function: Any, *argument_types: Any) -> Handle:
     KernelCache.replace_numbas(function)
     function.compile(argument_types)
-    return _box(name, function, types.FunctionType(types.none(*argument_types)))
+    return _handle(name, function, types.FunctionType(types.none(*argument_types)))
 
 
 @cache
-def box_kernel(kernel: Kernel) -> Box:
+def kernel_handle(kernel: Kernel) -> Handle:
     """Compile a problem's kernel and box it."""
-    return _box_function("kernel", kernel, _MATRIX, _MATRIX, _VECTOR, _MATRIX, types.boolean)
+    return _function_handle("kernel", kernel, _MATRIX, _MATRIX, _VECTOR, _MATRIX, types.boolean)
 
 
 @cache
-def box_step(step: Step) -> Box:
+def step_handle(step: Step) -> Handle:
     """Compile an optimizer's step and box it."""
-    return _box_function("step", step, _SLOTS, types.int64, _VECTOR)
+    return _function_handle("step", step, _SLOTS, types.int64, _VECTOR)
 
 
-class Entries:
+class Precompiled:
     """A module's compiled functions, each specialised to the arguments of its first call.
 
     Nothing checks later calls, so callers pass only arrays whose type and layout they have set.

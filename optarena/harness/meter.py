@@ -8,10 +8,10 @@ import numpy as np
 from optarena.compiled import Slots, Step
 from optarena.compiled.simd import WIDTH
 from optarena.harness.differences import Differences
-from optarena.harness.evaluator import Bench, driver, kernels
+from optarena.harness.evaluator import Evaluator, accounting, driver
 from optarena.harness.fixed import without_fixed
-from optarena.harness.handles import box_state, box_step
-from optarena.harness.sampling import open_books, streams_for
+from optarena.harness.handles import step_handle, step_state_handle
+from optarena.harness.sampling import init_state, streams_for
 from optarena.harness.state import (
     BAD_POINT,
     BY_REGRET,
@@ -33,9 +33,9 @@ _MATRIX_NUMBERS = 2**22
 _NO_GRADIENTS = np.zeros((0, 0))
 
 
-def _fail(states: Ints, errors: dict[int, BaseException], row: int, error: BaseException) -> None:
+def _fail(statuses: Ints, errors: dict[int, BaseException], row: int, error: BaseException) -> None:
     """End a run as an error."""
-    states[row] = FAILED
+    statuses[row] = FAILED
     errors.setdefault(row, error)
 
 
@@ -47,20 +47,20 @@ class Meter:
         """The case as it is stated, and as optimizers see it. All points here are in the latter."""
         self.runs: Ints = np.asarray(runs, np.int64)
         self.generators = Generators(partial(streams_for, case, indices=self.runs))
-        self.instances, self.books = open_books(case, self.runs, restart, self.generators)
-        self.states = self.books.runs["state"]
-        self.evaluations: Ints = self.books.runs["evaluations"]
-        self.optimum_value: Floats = self.books.runs["optimum"]
-        self.optimum_x: Floats = self.books.optimum_x
+        self.instances, self.state = init_state(case, self.runs, restart, self.generators)
+        self.statuses = self.state.runs["status"]
+        self.evaluations: Ints = self.state.runs["evaluations"]
+        self.optimum_value: Floats = self.state.runs["optimum"]
+        self.optimum_x: Floats = self.state.optimum_x
         self.errors: dict[int, BaseException] = {}
         # Not a method, which the bench would hold in a cycle that keeps the arrays in memory.
-        self.fail = partial(_fail, self.states, self.errors)
-        self.recommended = np.full_like(self.books.x0, np.nan)
+        self.fail = partial(_fail, self.statuses, self.errors)
+        self.recommended = np.full_like(self.state.x0, np.nan)
         self.recommended_at = np.full(len(self.runs), -1)
         self._compiled = isinstance(self.instances, CompiledInstances)
         numbers = _CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS
         slots = min(max(numbers // self.case.dimension, 1), len(self.runs) * case.budget)
-        self.bench = Bench(self.instances, self.books, slots, self.fail)
+        self.evaluator = Evaluator(self.instances, self.state, slots, self.fail)
 
     @cached_property
     def streams(self) -> Streams:
@@ -70,7 +70,7 @@ class Meter:
     @property
     def live(self) -> Mask:
         """The rows that may still evaluate."""
-        live: Mask = (self.states == LIVE) & (self.evaluations < self.case.budget)
+        live: Mask = (self.statuses == LIVE) & (self.evaluations < self.case.budget)
         return live
 
     def _evaluate(self, rows: Ints, points: Floats, slopes: bool) -> tuple[Floats, Floats]:
@@ -78,17 +78,21 @@ class Meter:
         count, size, dimension = points.shape
         values = np.full(count * size, np.inf)
         gradients = np.zeros((count * size, dimension)) if slopes else _NO_GRADIENTS
-        bench, granted, cursor = self.bench, np.empty(count, np.int64), np.zeros(2, np.int64)
+        evaluator, granted, cursor = (
+            self.evaluator,
+            np.empty(count, np.int64),
+            np.zeros(2, np.int64),
+        )
         flat = np.ascontiguousarray(points, float).reshape(count * size, dimension)
-        waiting = kernels.admit(bench.box, rows, size, slopes, granted)
+        waiting = accounting.admit(evaluator.handle, rows, size, slopes, granted)
         while waiting:
-            filled = kernels.gather(bench.box, rows, flat, granted, cursor, slopes)
-            bench.evaluate(filled, slopes)
-            kernels.scatter(bench.box, filled, values, gradients)
+            filled = accounting.gather(evaluator.handle, rows, flat, granted, cursor, slopes)
+            evaluator.evaluate(filled, slopes)
+            accounting.scatter(evaluator.handle, filled, values, gradients)
             waiting -= filled
         if size > 1:
             cut = rows[granted < size]
-            self.states[cut[self.states[cut] == LIVE]] = SPENT
+            self.statuses[cut[self.statuses[cut] == LIVE]] = SPENT
         return values.reshape(count, size), gradients
 
     def values(self, rows: Ints, points: Floats) -> Floats:
@@ -102,14 +106,14 @@ class Meter:
     def values_and_gradients(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
         """The values and gradients at (rows, D) points."""
         values, gradients = self._evaluate(rows, points[:, None], True)
-        if not self.books.rules.exact_gradient:
+        if not self.state.rules.exact_gradient:
             gradients = self.differences(rows, self.clip(points), values[:, 0])
         return values[:, 0], gradients
 
     def differences(self, rows: Ints, points: Floats, values: Floats) -> Floats:
         """Gradients at (rows, D) points whose values are given, from charged calls beside them."""
         gradients = self._differences.gradients(rows, points, values, self.values)
-        gradients[self.states[rows] != LIVE] = 0.0
+        gradients[self.statuses[rows] != LIVE] = 0.0
         return gradients
 
     @cached_property
@@ -118,14 +122,14 @@ class Meter:
 
     def clip(self, points: Floats) -> Floats:
         """The points that would be evaluated in place of these."""
-        if not self.books.rules.clip:
+        if not self.state.rules.clip:
             return points
         return np.minimum(np.maximum(points, self.case.lower), self.case.upper)
 
     def true_values(self, rows: Ints, points: Floats) -> Floats:
         """Like `call`, except that a run's best point costs no new call."""
-        true: Floats = self.books.runs["best"][rows]
-        unknown = np.flatnonzero((points != self.books.best_x[rows]).any(axis=1))
+        true: Floats = self.state.runs["best"][rows]
+        unknown = np.flatnonzero((points != self.state.best_x[rows]).any(axis=1))
         true[unknown] = self.call(rows[unknown], points[unknown])
         return true
 
@@ -139,40 +143,40 @@ class Meter:
         if not len(rows):
             return values
         points = np.ascontiguousarray(points, float)
-        states, spent = self.states[rows], self.evaluations[rows]
-        bench = self._score_bench if by_score else self._uncharged_bench
+        statuses, spent = self.statuses[rows], self.evaluations[rows]
+        evaluator = self._score_evaluator if by_score else self._uncharged_evaluator
         cursor, granted = np.zeros(2, np.int64), np.ones_like(rows)
-        self.states[rows] = LIVE
-        while filled := kernels.gather(bench.box, rows, points, granted, cursor, False):
-            bench.call(filled, False, kernels.place(bench.box, filled))
-            values[bench.work.sources[:filled]] = bench.work.true[:filled]
-        sound = self.states[rows] == LIVE
+        self.statuses[rows] = LIVE
+        while filled := accounting.gather(evaluator.handle, rows, points, granted, cursor, False):
+            evaluator.call(filled, False, accounting.place(evaluator.handle, filled))
+            values[evaluator.work.sources[:filled]] = evaluator.work.true[:filled]
+        sound = self.statuses[rows] == LIVE
         values[~sound] = np.nan
-        self.states[rows[sound]] = states[sound]
+        self.statuses[rows[sound]] = statuses[sound]
         self.evaluations[rows] = spent
         return values
 
     @cached_property
-    def _uncharged_bench(self) -> Bench:
-        return Bench(self.instances, self.books, len(self.bench.work.rows), self.fail)
+    def _uncharged_evaluator(self) -> Evaluator:
+        return Evaluator(self.instances, self.state, len(self.evaluator.work.rows), self.fail)
 
     @cached_property
-    def _score_bench(self) -> Bench:
+    def _score_evaluator(self) -> Evaluator:
         scores = PointwiseInstances(self.instances.scores or ())
-        return Bench(scores, self.books, len(self.bench.work.rows), self.fail)
+        return Evaluator(scores, self.state, len(self.evaluator.work.rows), self.fail)
 
     def move_to(self, rows: Ints, points: Floats) -> None:
         """Announce an iterate for each of these rows, which have not ended."""
-        rules, points = self.books.rules, self.clip(points)
+        rules, points = self.state.rules, self.clip(points)
         true = np.full(len(rows), np.nan)
         if rules.judge_iterate and rules.measure in (BY_REGRET, BY_VALUE):
-            open_ = (self.books.runs["iterate_success"][rows] < 0) & np.isfinite(points).all(axis=1)
+            open_ = (self.state.runs["iterate_success"][rows] < 0) & np.isfinite(points).all(axis=1)
             true[open_] = self._iterate_values(rows[open_], points[open_])
-        kernels.announce(self.bench.box, rows, points, true)
+        accounting.announce(self.evaluator.handle, rows, points, true)
 
     def _iterate_values(self, rows: Ints, points: Floats) -> Floats:
         """True values, taken from the latest round of evaluations where the points are in it."""
-        work = self.bench.work
+        work = self.evaluator.work
         first_slot = np.zeros(len(self.runs) + 1, np.int64)
         first_slot[work.rows[::-1]] = np.arange(len(work.rows))[::-1]
         slots = first_slot[rows]
@@ -184,7 +188,7 @@ class Meter:
     def recommend(self, rows: Ints, points: Floats) -> None:
         """Make these points the rows' answers."""
         points = self.clip(points)
-        self.states[rows[~np.isfinite(points).all(axis=1)]] = BAD_POINT
+        self.statuses[rows[~np.isfinite(points).all(axis=1)]] = BAD_POINT
         self.recommended[rows], self.recommended_at[rows] = points, self.evaluations[rows]
 
     def drive(
@@ -198,8 +202,8 @@ class Meter:
         if matrix or self.case.rotate:
             size = min(size, (_MATRIX_NUMBERS >> 7 * self._compiled) // (dimension * width))
         size = max(1, min(size - size % 8 or size, len(rows)))
-        bench = Bench(self.instances, self.books, size, self.fail)
-        work, side = bench.work, dimension if matrix else 0
+        evaluator = Evaluator(self.instances, self.state, size, self.fail)
+        work, side = evaluator.work, dimension if matrix else 0
         slots = Slots(
             *(work.point, work.value, work.gradient, work.x, work.wants_gradient),
             moved=np.zeros(size, bool),
@@ -210,17 +214,20 @@ class Meter:
             lower=np.append(work.lower[0], np.zeros(padding)),
             upper=np.append(work.upper[0], np.zeros(padding)),
         )
-        state = box_state(slots, options, np.append(len(rows), rows[::-1]))
-        boxes = bench.box, state, box_step(step)
-        count, exact = driver.turn_over(bench.box, state, 0), self.books.rules.exact_gradient
+        step_state = step_state_handle(slots, options, np.append(len(rows), rows[::-1]))
+        handles = evaluator.handle, step_state, step_handle(step)
+        count, exact = (
+            driver.refill_slots(evaluator.handle, step_state, 0),
+            self.state.rules.exact_gradient,
+        )
         # Python gets control back often enough to act on Ctrl-C.
         rounds = max(1, 2**23 // (size * dimension * max(side, 1)))
-        while count and exact and bench.kernel is not None:
-            count = driver.drive(*boxes, bench.kernel, count, rounds)
+        while count and exact and evaluator.kernel is not None:
+            count = driver.drive(*handles, evaluator.kernel, count, rounds)
         while count:
-            bench.evaluate(count, exact)
+            evaluator.evaluate(count, exact)
             if not exact:
                 wants = np.flatnonzero(work.wants_gradient[:count])
                 asked = work.rows[wants], work.point[wants], work.value[wants]
                 work.gradient[wants] = self.differences(*asked)
-            count = driver.advance(*boxes, count)
+            count = driver.advance(*handles, count)

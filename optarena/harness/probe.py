@@ -8,7 +8,7 @@ import numpy as np
 from optarena.harness.meter import Meter
 from optarena.harness.recording import Records
 from optarena.harness.sampling import streams_for
-from optarena.harness.timeouts import Watch
+from optarena.harness.timeouts import RunTimer
 from optarena.plan.model import Case
 from optarena.problem.probe import MOST_CALLS, Probe
 from optarena.typing import Floats
@@ -19,13 +19,13 @@ def _points(case: Case, meter: Meter) -> Floats:
 
     Near the centre an objective is least likely to fail, or to give only a penalty.
     """
-    low, high = meter.books.start_box
+    low, high = meter.state.start_box
     shares = streams_for(case, "probe", meter.runs).random((MOST_CALLS - 1, len(low)))[0]
     shares[0] = 0.4 + 0.2 * shares[0]
-    return np.vstack([meter.books.x0, low + shares * (high - low)])
+    return np.vstack([meter.state.x0, low + shares * (high - low)])
 
 
-def take_probe(case: Case, watch: Watch) -> Records:
+def take_probe(case: Case, timer: RunTimer) -> Records:
     """Call the objective twice at each of two points. Each call has one run's time.
 
     A point with no value is not asked again, and its second call goes to another point.
@@ -34,12 +34,12 @@ def take_probe(case: Case, watch: Watch) -> Records:
     times: list[float] = []
 
     def call(point: Floats, by_score: bool = False) -> float | None:
-        watch.begin(0)
+        timer.begin(0)
         value = meter.call(row, point[None], by_score).item()
-        times.append(watch.end())
+        times.append(timer.end())
         return value if math.isfinite(value) else None
 
-    with watch.running():
+    with timer.running():
         meter = Meter(replace(case, noisy=False), [0])
         points = iter(_points(case, meter))
         values: list[list[float | None]] = []
@@ -49,6 +49,6 @@ def take_probe(case: Case, watch: Watch) -> Records:
                 values.append([])
             values[-1].append(call(point))
         seconds = min(times)
-        scores = [call(meter.books.x0[0], by_score=True) for _ in range(2 if case.scored else 0)]
+        scores = [call(meter.state.x0[0], by_score=True) for _ in range(2 if case.scored else 0)]
     probe = Probe(values, seconds, scores=scores)
     return {"run": row, "message": np.array([""], object), "probe": np.array([probe], object)}

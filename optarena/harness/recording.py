@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optarena.harness import state as layout
-from optarena.harness.evaluator import kernels
+from optarena.harness.evaluator import accounting
 from optarena.harness.fixed import with_fixed
 from optarena.harness.meter import Meter
 from optarena.harness.sampling import start_points
 from optarena.harness.scoring import score_again
-from optarena.harness.state import Books
+from optarena.harness.state import RunState
 from optarena.plan.checkpoints import TARGETS, checkpoints
 from optarena.plan.model import Case
 from optarena.typing import Floats, Ints
@@ -72,72 +72,72 @@ def answers_of(meter: Meter) -> tuple[Floats, Ints]:
 
     A recommendation knows of one start only, so a restarted run answers with its best point.
     """
-    stands = (meter.states <= layout.SPENT) & (meter.books.runs["restarts"] == 0)
+    stands = (meter.statuses <= layout.SPENT) & (meter.state.runs["restarts"] == 0)
     times = np.where(stands, meter.recommended_at, -1)
-    return np.where(times[:, None] >= 0, meter.recommended, meter.books.best_x), times
+    return np.where(times[:, None] >= 0, meter.recommended, meter.state.best_x), times
 
 
 def _score_answers(meter: Meter, answers: Floats, recommended_at: Ints, x0: Floats) -> Floats:
     """The value that each answer is judged by. Under noise, the curve is made to end with it."""
-    runs, rows = meter.books.runs, np.flatnonzero(recommended_at >= 0)
-    if len(meter.books.incumbents):
+    runs, rows = meter.state.runs, np.flatnonzero(recommended_at >= 0)
+    if len(meter.state.incumbents):
         rows = np.setdiff1d(rows, score_again(meter, answers, x0))
     values: Floats = runs["best"].copy()
     values[rows] = meter.true_values(rows, answers[rows])
     if meter.case.noise and len(rows := rows[meter.evaluations[rows] > 0]):
         exact = np.zeros(len(rows))
         times = meter.evaluations[rows]
-        kernels.record(meter.bench.box, rows, times, answers[rows], values[rows], exact)
+        accounting.record(meter.evaluator.handle, rows, times, answers[rows], values[rows], exact)
     return np.where(np.isfinite(values), values, np.nan)
 
 
 def _successes(meter: Meter, values: Floats, times: Ints) -> Floats:
     """1 or 0 for each run; NaN where there is no rule, or the score is too rough to apply it."""
-    rules, runs = meter.books.rules, meter.books.runs
-    undecided = (meter.states == layout.SKIPPED) | (rules.measure == layout.UNDEFINED)
+    rules, runs = meter.state.rules, meter.state.runs
+    undecided = (meter.statuses == layout.SKIPPED) | (rules.measure == layout.UNDEFINED)
     if rules.measure in (layout.BY_REGRET, layout.BY_VALUE):
         by_regret = rules.measure == layout.BY_REGRET
         allowed = rules.threshold if by_regret else rules.threshold - runs["optimum"]
         excess, error = values - runs["optimum"] - allowed, runs["score_error"]
         rough = (error > 0) & (error > allowed) & (excess < _CLEAR_ERRORS * error)
-        undecided |= rough & (meter.states <= layout.SUCCEEDED)
+        undecided |= rough & (meter.statuses <= layout.SUCCEEDED)
     return np.where(undecided, np.nan, times >= 0)
 
 
-def _success_times(books: Books, recommended_at: Ints) -> Ints:
+def _success_times(state: RunState, recommended_at: Ints) -> Ints:
     """The evaluations that each run took to succeed, or -1."""
-    runs, states = books.runs, books.runs["state"]
+    runs, statuses = state.runs, state.runs["status"]
     by_best = runs["best_success"]
-    if books.rules.judge_iterate:
+    if state.rules.judge_iterate:
         times = np.where(runs["announced"], runs["iterate_success"], by_best)
-        return np.where(states <= layout.DIVERGED, times, -1)
+        return np.where(statuses <= layout.DIVERGED, times, -1)
     times = np.where(by_best >= 0, by_best, recommended_at)
-    return np.where(runs["answer_qualifies"] & (states <= layout.SUCCEEDED), times, -1)
+    return np.where(runs["answer_qualifies"] & (statuses <= layout.SUCCEEDED), times, -1)
 
 
-def _path(books: Books) -> Floats:
+def _path(state: RunState) -> Floats:
     """The traced run's iterates, or its best points if it announced none, as x, y, x, y, ..."""
-    which = int(books.runs["announced"][books.rules.traced_row])
-    length, seen, stride = books.path_counters[which]
-    points = books.paths[which, :length]
+    which = int(state.runs["announced"][state.rules.traced_row])
+    length, seen, stride = state.path_counters[which]
+    points = state.paths[which, :length]
     if seen and (seen - 1) % stride:
-        points = np.vstack([points, books.path_ends[which]])
+        points = np.vstack([points, state.path_ends[which]])
     return points.flatten()
 
 
-def close_books(meter: Meter, x0: Floats, seconds: Floats) -> Records:
+def finalize(meter: Meter, x0: Floats, seconds: Floats) -> Records:
     """The records of a meter's runs, which have all ended."""
-    books, runs = meter.books, meter.books.runs
+    state, runs = meter.state, meter.state.runs
     points, recommended_at = answers_of(meter)
     values = _score_answers(meter, points, recommended_at, x0)
-    kernels.close(meter.bench.box, points, values)
-    times = _success_times(books, recommended_at)
+    accounting.close(meter.evaluator.handle, points, values)
+    times = _success_times(state, recommended_at)
     success = _successes(meter, values, times)
-    skipped = meter.states == layout.SKIPPED
+    skipped = meter.statuses == layout.SKIPPED
 
     messages = np.full(len(runs), "", object)
-    for state, message in MESSAGES.items():
-        messages[meter.states == state] = message
+    for status, message in MESSAGES.items():
+        messages[meter.statuses == status] = message
     texts: dict[int, str] = {}
     for row, error in meter.errors.items():
         if id(error) not in texts:
@@ -145,15 +145,15 @@ def close_books(meter: Meter, x0: Floats, seconds: Floats) -> Records:
         messages[row] = texts[id(error)]
 
     worst, best = math.log(layout.AOCC_WORST), math.log(layout.AOCC_BEST)
-    aocc = np.clip((worst - runs["log_sum"] / books.rules.budget) / (worst - best), 0.0, 1.0)
-    aocc[meter.states > layout.DIVERGED] = 0.0
+    aocc = np.clip((worst - runs["log_sum"] / state.rules.budget) / (worst - best), 0.0, 1.0)
+    aocc[meter.statuses > layout.DIVERGED] = 0.0
     paths = np.full(len(runs), None)
-    if books.rules.traced_row >= 0:
-        paths[books.rules.traced_row] = _path(books)
+    if state.rules.traced_row >= 0:
+        paths[state.rules.traced_row] = _path(state)
     return {
         "instance": meter.case.instance_numbers(meter.runs),
         "run": meter.runs,
-        "status": _STATUSES[meter.states],
+        "status": _STATUSES[meter.statuses],
         "message": messages,
         "evaluations": runs["evaluations"].copy(),
         "seconds": seconds,
@@ -169,8 +169,8 @@ def close_books(meter: Meter, x0: Floats, seconds: Floats) -> Records:
         "start_value": runs["start_value"].copy(),
         "used_gradient": runs["used_gradient"].copy(),
         "restarts": runs["restarts"].copy(),
-        "curve": books.curve,
-        "hit_evaluations": books.hit_evaluations,
-        "hit_values": books.hit_values,
+        "curve": state.curve,
+        "hit_evaluations": state.hit_evaluations,
+        "hit_values": state.hit_values,
         "path": paths,
     }

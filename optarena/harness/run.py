@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optarena.harness.evaluator import kernels
+from optarena.harness.evaluator import accounting
 from optarena.harness.meter import Meter
 from optarena.harness.state import LIVE, SPENT
 from optarena.harness.stopping import end_run
@@ -25,26 +25,26 @@ class Run(View):
     def __init__(self, meter: Meter, row: int) -> None:
         super().__init__(meter)
         self._row, self._rows, self._shape = row, np.array([row]), (self.dimension,)
-        bench = meter.bench
-        self._box, self._kernel = bench.box, bench.kernel
-        self._take = kernels.entry("take_one", self._box, row, False)
+        evaluator = meter.evaluator
+        self._handle, self._kernel = evaluator.handle, evaluator.kernel
+        self._admit = accounting.entry("admit_one", self._handle, row, False)
         if self._kernel is None:
-            self._observe = kernels.entry("observe_one", self._box, 0.0)
+            self._observe = accounting.entry("observe_one", self._handle, 0.0)
         else:
-            self._call = kernels.entry("call_one", self._box, self._kernel)
-        self._x, self._z = bench.work.x[0], bench.work.z[0]
-        self._function, self._gradient = meter.instances.function(row), bench.work.gradient[0]
+            self._call = accounting.entry("call_one", self._handle, self._kernel)
+        self._x, self._z = evaluator.work.x[0], evaluator.work.z[0]
+        self._function, self._gradient = meter.instances.function(row), evaluator.work.gradient[0]
         with_gradient = isinstance(meter.instances, PointwiseInstances) and self.exact_gradient
         self._with_gradient = meter.instances.with_gradient[row] if with_gradient else None  # type: ignore[attr-defined]
         self._lock = RLock()  # an optimizer may evaluate from a thread pool
-        rules = meter.books.rules
+        rules = meter.state.rules
         self.wants_iterates = rules.judge_iterate or not rules.clip or row == rules.traced_row
         """False where `move_to` does nothing, so that costly announcements can be left out."""
 
     @property
     def x0(self) -> Floats:
         """The start point."""
-        x0: Floats = self._meter.books.x0[self._row].copy()
+        x0: Floats = self._meter.state.x0[self._row].copy()
         return x0
 
     @cached_property
@@ -56,7 +56,7 @@ class Run(View):
     def remaining(self) -> int:
         """The evaluations left; zero once the run has ended."""
         meter, row = self._meter, self._row
-        return self.budget - meter.evaluations.item(row) if meter.states.item(row) == LIVE else 0
+        return self.budget - meter.evaluations.item(row) if meter.statuses.item(row) == LIVE else 0
 
     def _end(self) -> NoReturn:
         end_run()
@@ -69,8 +69,8 @@ class Run(View):
 
     def _check(self) -> None:
         """End the loop if the last request was cut short or failed."""
-        state = self._meter.states.item(self._row)
-        if state != LIVE:
+        status = self._meter.statuses.item(self._row)
+        if status != LIVE:
             self._end()
 
     def evaluate(self, x: ArrayLike) -> Any:
@@ -88,29 +88,29 @@ class Run(View):
         self._lock.acquire()  # half the cost of `with`, on the path that plain optimizers take
         try:
             self._x[...] = x
-            if not self._take(self._box, self._row, False):
+            if not self._admit(self._handle, self._row, False):
                 self._end()
             if self._kernel is not None:
                 try:
-                    return self._call(self._box, self._kernel)
+                    return self._call(self._handle, self._kernel)
                 except Exception as error:
                     self._fail(error, 1)
             if (function := self._function) is None:
-                return self._call_bench(False)
+                return self._call_evaluator(False)
             try:
                 value = function(self._z)
                 true = value if isinstance(value, float) else as_number(value)
             except Exception as error:
                 self._fail(error, 1)
-            return self._observe(self._box, true)
+            return self._observe(self._handle, true)
         finally:
             self._lock.release()
 
-    def _call_bench(self, gradient: bool) -> float:
-        bench = self._meter.bench
-        bench.call(1, gradient)
+    def _call_evaluator(self, gradient: bool) -> float:
+        evaluator = self._meter.evaluator
+        evaluator.call(1, gradient)
         self._check()
-        value: float = self._observe(self._box, bench.work.true.item(0))
+        value: float = self._observe(self._handle, evaluator.work.true.item(0))
         return value
 
     def evaluate_with_gradient(self, x: ArrayLike) -> tuple[float, Floats]:
@@ -124,15 +124,15 @@ class Run(View):
                 self._check()
                 return values.item(), gradients[0]
             self._x[...] = x
-            if not self._take(self._box, self._row, True):
+            if not self._admit(self._handle, self._row, True):
                 self._end()
             if self._kernel is not None:
                 try:
-                    value = self._call(self._box, self._kernel)
+                    value = self._call(self._handle, self._kernel)
                 except Exception as error:
                     self._fail(error, 1 + self.gradient_cost)
             elif (function := self._with_gradient) is None:
-                value = self._call_bench(True)
+                value = self._call_evaluator(True)
             else:
                 try:
                     true, slope = function(self._z.copy())
@@ -146,7 +146,7 @@ class Run(View):
                 except Exception as error:
                     self._fail(error, 1 + self.gradient_cost)
                 self._gradient[...] = slope
-                value = self._observe(self._box, true)
+                value = self._observe(self._handle, true)
             return value, self._gradient.copy()
         finally:
             self._lock.release()
@@ -163,12 +163,12 @@ class Run(View):
         """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
-        if self.wants_iterates and self._meter.states.item(self._row) == LIVE:
+        if self.wants_iterates and self._meter.statuses.item(self._row) == LIVE:
             with self._lock:
                 self._meter.move_to(self._rows, x[None].copy())
 
     def recommend(self, x: ArrayLike) -> None:
         """Give the run's answer, in place of the best point that it observed."""
         point = as_points(x, self.dimension, ())
-        if self._meter.states.item(self._row) <= SPENT:
+        if self._meter.statuses.item(self._row) <= SPENT:
             self._meter.recommend(self._rows, point[None])

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from optarena.harness import state as layout
 from optarena.harness.fixed import restrict
-from optarena.harness.state import Books, Rules
+from optarena.harness.state import Rules, RunState
 from optarena.harness.streams import Generators, Streams, derive_seeds
 from optarena.plan.checkpoints import TARGETS, checkpoints
 from optarena.plan.model import Case
@@ -58,26 +58,26 @@ def _rules(case: Case, instances: Instances, runs: Ints, restart: bool) -> Rules
     )
 
 
-def clear_records(books: Books, rows: Ints | slice) -> None:
+def clear_records(state: RunState, rows: Ints | slice) -> None:
     """Put the rows' best points, curves and hits as they are before the first evaluation."""
-    runs = books.runs
+    runs = state.runs
     blank = {
         **dict.fromkeys(("evaluations", "score_error", "log_sum", "checkpoint", "target"), 0),
         **dict.fromkeys(("best", "start_value"), np.nan),
         **dict.fromkeys(("product", "next_checkpoint"), 1),
         "best_success": -1,
-        "seen": np.inf,
+        "best_observed": np.inf,
         "next_target": TARGETS[0],
-        "level": layout.AOCC_WORST,
+        "clipped_regret": layout.AOCC_WORST,
     }
     for name, value in blank.items():
         runs[name][rows] = value
-    books.hit_evaluations[rows], books.hit_values[rows] = 0, np.nan
+    state.hit_evaluations[rows], state.hit_values[rows] = 0, np.nan
 
 
-def open_books(
+def init_state(
     case: Case, runs: Ints, restart: bool, generators: Generators
-) -> tuple[Instances, Books]:
+) -> tuple[Instances, RunState]:
     """The instances of these runs, and their books before the first evaluation.
 
     Both are in the free variables alone.
@@ -91,7 +91,7 @@ def open_books(
         centres = streams_for(case, "shift", numbers).uniform(*box)
     seeds = derive_seeds(numbers, case.seed, case.name, case.dimension, "instance")
     draw = Draw(case.dimension, numbers, seeds, centres, generators)
-    instances = case.recipe.problem().instances(draw)
+    instances = case.factory.problem().instances(draw)
 
     origin = np.full((count, case.dimension), np.nan)
     if instances.optimum_x is not None:
@@ -112,7 +112,7 @@ def open_books(
     def free_columns(points: ArrayLike) -> Floats:
         return np.ascontiguousarray(np.compress(free, points, axis=1), float)
 
-    books = Books(
+    state = RunState(
         rules=_rules(case, instances, runs, restart),
         runs=records,
         bounds=free_columns([case.lower, case.upper]),
@@ -135,5 +135,5 @@ def open_books(
         path_ends=np.zeros((2, 2)),
         path_counters=np.array([(0, 0, 1)] * 2, layout.PATH_COUNTER),
     )
-    clear_records(books, slice(None))
-    return instances, books
+    clear_records(state, slice(None))
+    return instances, state

@@ -7,7 +7,7 @@ calls is charged, and no optimizer sees them.
 
 import numpy as np
 
-from optarena.harness.evaluator import kernels
+from optarena.harness.evaluator import accounting
 from optarena.harness.meter import Meter
 from optarena.harness.sampling import clear_records
 from optarena.harness.state import DIVERGED
@@ -65,10 +65,10 @@ def _score_earlier(
 
 def _rows_to_score(meter: Meter, answers: Floats) -> Ints:
     """Where the probe could not tell if there is noise, more calls at the best point do."""
-    rows = np.flatnonzero((meter.states <= DIVERGED) & np.isfinite(answers).all(axis=1))
+    rows = np.flatnonzero((meter.statuses <= DIVERGED) & np.isfinite(answers).all(axis=1))
     if meter.case.noisy or meter.case.scored:
         return rows
-    seen = meter.books.runs["best"]
+    seen = meter.state.runs["best"]
     rows = rows[np.isfinite(seen[rows])]
     probed = [draws[0] for draws in meter.case.probe.values] if meter.case.probe else []
     on_plateau = seen == probed[0] if len(set(probed)) == 1 else False
@@ -76,7 +76,7 @@ def _rows_to_score(meter: Meter, answers: Floats) -> Ints:
     may_agree_by_chance = (seen % 1 == 0) & ~np.asarray(on_plateau)
     is_noisy = np.zeros(len(seen), bool)
     for _ in range(meter.case.score_draws):
-        again = meter.call(rows, meter.books.best_x[rows])
+        again = meter.call(rows, meter.state.best_x[rows])
         is_noisy[rows] = [differ(*pair) for pair in zip(seen[rows], again, strict=True)]
         rows = rows[~is_noisy[rows] & may_agree_by_chance[rows]]
     return np.flatnonzero(is_noisy)
@@ -87,18 +87,18 @@ def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
 
     The curve is that of the best point seen at each checkpoint, and it ends with the answer.
     """
-    books, runs = meter.books, meter.books.runs
+    state, runs = meter.state, meter.state.runs
     meter.generators.restart("score")
     rows = _rows_to_score(meter, answers)
     final = np.full((2, len(runs)), np.nan)
     final[:, rows] = score_points(meter, rows, answers[rows])
 
-    found_at = np.zeros_like(books.incumbent_times)
-    found_at[rows] = books.incumbent_times[rows]
+    found_at = np.zeros_like(state.incumbent_times)
+    found_at[rows] = state.incumbent_times[rows]
     owners, places = np.nonzero(found_at)
-    points = books.incumbents[owners, places]
+    points = state.incumbents[owners, places]
     values, errors = final[:, owners]
-    earlier = (points != answers[owners]).any(axis=1) & (meter.states[owners] <= DIVERGED)
+    earlier = (points != answers[owners]).any(axis=1) & (meter.statuses[owners] <= DIVERGED)
     values[earlier], errors[earlier] = _score_earlier(
         meter, owners[earlier], points[earlier], (values[earlier], errors[earlier])
     )
@@ -106,11 +106,13 @@ def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
     # A run that failed is not scored, and keeps no lucky value either.
     rows_to_clear = np.arange(len(runs)) if meter.case.noisy or meter.case.scored else rows
     spent = meter.evaluations.copy()
-    clear_records(books, rows_to_clear)
+    clear_records(state, rows_to_clear)
     # A kernel is compiled for its first call's layout, and `nonzero` gives strided arrays.
     columns = owners, found_at[owners, places], points, values, errors
-    kernels.record(meter.bench.box, *map(np.ascontiguousarray, columns))
-    kernels.record(meter.bench.box, rows, spent[rows], answers[rows], *final[:, rows].copy())
+    accounting.record(meter.evaluator.handle, *map(np.ascontiguousarray, columns))
+    accounting.record(
+        meter.evaluator.handle, rows, spent[rows], answers[rows], *final[:, rows].copy()
+    )
     meter.evaluations[:] = spent
     starts = (points == x0[owners]).all(axis=1)
     runs["start_value"][owners[starts]] = values[starts]

@@ -16,14 +16,17 @@ PATH_POINTS = 256
 RUN = np.dtype(
     [
         ("evaluations", "i8"),
-        ("seen", "f8"),  # the least value that the optimizer has seen
+        ("best_observed", "f8"),  # the least value that the optimizer has seen
         ("best", "f8"),  # the true value at that point
         ("score_error", "f8"),  # the standard error of that value, where it is a mean of draws
         ("optimum", "f8"),
-        ("level", "f8"),  # its regret, clipped to the range of the area over the curve
+        ("clipped_regret", "f8"),  # its regret, clipped to the range of the area over the curve
         ("next_checkpoint", "i8"),
         ("next_target", "f8"),
-        ("product", "f8"),  # with `log_sum`, the sum of log `level` over the evaluations so far
+        (
+            "product",
+            "f8",
+        ),  # with `log_sum`, the sum of log `clipped_regret` over the evaluations so far
         ("log_sum", "f8"),
         ("best_success", "i8"),  # when the best point first qualified, or -1
         ("iterate_success", "i8"),
@@ -32,7 +35,7 @@ RUN = np.dtype(
         ("reserved", "i8"),  # evaluations charged in advance for the start point
         ("checkpoint", "i4"),
         ("target", "i4"),
-        ("state", "i1"),
+        ("status", "i1"),
         ("announced", "?"),
         ("used_gradient", "?"),
         ("answer_qualifies", "?"),
@@ -62,7 +65,7 @@ class Rules(NamedTuple):
     stop_at_success: bool
 
 
-class Books(NamedTuple):
+class RunState(NamedTuple):
     """What is known of each run, one to a row."""
 
     rules: Rules
@@ -120,16 +123,16 @@ def aligned_zeros(*shape: int) -> Floats:
     return spare[start : start + size].reshape(shape)
 
 
-def new_workspace(books: Books, slots: int) -> Workspace:
+def new_workspace(state: RunState, slots: int) -> Workspace:
     """An empty workspace for the runs in the books."""
-    x, point, z, centre, origin, lower, upper, gradient = aligned_zeros(8, slots, books.x0.shape[1])
-    lower[:], upper[:] = books.bounds if books.rules.clip else (-np.inf, np.inf)
+    x, point, z, centre, origin, lower, upper, gradient = aligned_zeros(8, slots, state.x0.shape[1])
+    lower[:], upper[:] = state.bounds if state.rules.clip else (-np.inf, np.inf)
     return Workspace(
         np.full(slots, -1),
         np.zeros(slots, np.int64),
         np.zeros(slots, bool),
         *(x, point, z, centre, origin, lower, upper),
-        np.zeros((slots, books.parameters.shape[1])),
+        np.zeros((slots, state.parameters.shape[1])),
         np.zeros(slots),
         np.zeros(slots),
         gradient,

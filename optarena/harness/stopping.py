@@ -19,7 +19,7 @@ _PATIENCE = 200
 
 
 class _Current(threading.local):
-    leash: "Leash | None" = None
+    guard: "StopGuard | None" = None
 
 
 _current = _Current()
@@ -32,17 +32,17 @@ def _with_lines(code: CodeType) -> set[int | None]:
     return {step.positions.lineno for step in exits if step.positions}
 
 
-class Leash:
+class StopGuard:
     """A `with` block round the call of an optimizer, which can be made to return to it."""
 
     def __enter__(self) -> None:
         self._frame: FrameType | None = sys._getframe(1)
         self._refusals, self._pulled = 0, False
         self._trace = sys.gettrace()
-        self._outer, _current.leash = _current.leash, self
+        self._outer, _current.guard = _current.guard, self
 
     def __exit__(self, *exception: object) -> None:
-        self._frame, _current.leash = None, self._outer
+        self._frame, _current.guard = None, self._outer
         if self._pulled:
             sys.settrace(self._trace)
 
@@ -84,8 +84,8 @@ class Leash:
 
 def interrupt(insist: bool = True) -> None:
     """Unwind the optimizer that this thread is in, if it is in one."""
-    if _current.leash is not None:
-        _current.leash.refuse(insist)
+    if _current.guard is not None:
+        _current.guard.refuse(insist)
         raise RunEnded
 
 

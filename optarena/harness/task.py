@@ -11,15 +11,15 @@ import numpy as np
 
 from optarena.errors import RunEnded, Skip
 from optarena.harness.deadline import BETWEEN_RUNS
-from optarena.harness.evaluator import kernels
+from optarena.harness.evaluator import accounting
 from optarena.harness.faults import ObservedBatch, SharedFault, is_out_of_memory, objective_suspects
 from optarena.harness.meter import Meter
 from optarena.harness.probe import take_probe
-from optarena.harness.recording import Records, blank_records, close_books, describe_error
+from optarena.harness.recording import Records, blank_records, describe_error, finalize
 from optarena.harness.run import Run
 from optarena.harness.state import LIVE, RETURNED, SKIPPED
-from optarena.harness.stopping import Leash
-from optarena.harness.timeouts import Overtime, Watch
+from optarena.harness.stopping import StopGuard
+from optarena.harness.timeouts import RunTimeout, RunTimer
 from optarena.plan.model import PROBE, Entry, Task
 from optarena.problem.protocols import PointwiseInstances
 from optarena.typing import Floats, Ints
@@ -37,79 +37,81 @@ def same_working_folder() -> Iterator[None]:
 
 
 def _attempt(
-    meter: Meter, rows: Ints, optimize: Callable[[], object], watch: Watch
+    meter: Meter, rows: Ints, optimize: Callable[[], object], timer: RunTimer
 ) -> tuple[float, BaseException | None]:
     """Call an optimizer, and again for each restart.
 
     Returns the seconds, less any compiling, and the exception that it raised, if any.
     """
-    watch.begin(rows.item(0) if len(rows) == 1 else BETWEEN_RUNS)
+    timer.begin(rows.item(0) if len(rows) == 1 else BETWEEN_RUNS)
     while len(rows):
         before = meter.evaluations[rows]
         try:
-            with Leash():
+            with StopGuard():
                 optimize()
         except RunEnded:
             pass
-        except (KeyboardInterrupt, Overtime):
+        except (KeyboardInterrupt, RunTimeout):
             raise
         except BaseException as error:
             for row in rows.tolist():
                 meter.fail(row, error)
             if isinstance(error, Skip):
-                meter.states[rows] = SKIPPED
-            return watch.end(), error
-        meter.states[rows[meter.states[rows] == LIVE]] = RETURNED
-        if not meter.books.rules.restart:
+                meter.statuses[rows] = SKIPPED
+            return timer.end(), error
+        meter.statuses[rows[meter.statuses[rows] == LIVE]] = RETURNED
+        if not meter.state.rules.restart:
             break
-        watch.check()
+        timer.check()
         spent = meter.evaluations[rows]
         # A start that evaluated nothing would restart for ever.
-        again = (meter.states[rows] == RETURNED) & (before < spent) & (spent < meter.case.budget)
+        again = (meter.statuses[rows] == RETURNED) & (before < spent) & (spent < meter.case.budget)
         rows = rows[again]
-        kernels.restart(meter.bench.box, rows)
-    return watch.end(), None
+        accounting.restart(meter.evaluator.handle, rows)
+    return timer.end(), None
 
 
-def _time_each_call(instances: PointwiseInstances, watch: Watch) -> None:
-    instances.functions = [watch.timed(f, row) for row, f in enumerate(instances.functions)]
+def _time_each_call(instances: PointwiseInstances, timer: RunTimer) -> None:
+    instances.functions = [timer.timed(f, row) for row, f in enumerate(instances.functions)]
     if functions := instances.with_gradient:
-        instances.with_gradient = [watch.timed(f, row) for row, f in enumerate(functions)]
+        instances.with_gradient = [timer.timed(f, row) for row, f in enumerate(functions)]
 
 
-def _time_scoring(meter: Meter, watch: Watch) -> None:
+def _time_scoring(meter: Meter, timer: RunTimer) -> None:
     """Start the clock for scoring, which may make more calls than a run does, or slower ones.
 
     Each call for one point gets a run's time. Vectorized calls get the time that a run would have
     for as many points as one row's scores can take.
     """
     instances, case, multiple = meter.instances, meter.case, 1.0
-    if watch.timeout < math.inf:
+    if timer.timeout < math.inf:
         if instances.scores:
-            instances.scores = [watch.timed_afresh(score) for score in instances.scores]
+            instances.scores = [timer.timed_afresh(score) for score in instances.scores]
         if isinstance(instances, PointwiseInstances):
-            instances.functions = [watch.timed_afresh(f) for f in instances.functions]
+            instances.functions = [timer.timed_afresh(f) for f in instances.functions]
         elif case.noisy is not False:
-            most_points = case.score_draws * len(meter.books.checkpoints)
+            most_points = case.score_draws * len(meter.state.checkpoints)
             multiple = max(multiple, most_points / case.budget)
-    watch.begin(BETWEEN_RUNS, multiple)
+    timer.begin(BETWEEN_RUNS, multiple)
 
 
-def _in_lock_step(meter: Meter, build: Callable[[], Any], watch: Watch) -> tuple[Floats, list[int]]:
-    if watch.timeout < math.inf and isinstance(meter.instances, PointwiseInstances):
-        _time_each_call(meter.instances, watch)
+def _in_lock_step(
+    meter: Meter, build: Callable[[], Any], timer: RunTimer
+) -> tuple[Floats, list[int]]:
+    if timer.timeout < math.inf and isinstance(meter.instances, PointwiseInstances):
+        _time_each_call(meter.instances, timer)
     batch, rows = ObservedBatch(meter), np.arange(len(meter.runs))
-    seconds, raised = _attempt(meter, rows, lambda: build().minimize_batch(batch), watch)
+    seconds, raised = _attempt(meter, rows, lambda: build().minimize_batch(batch), timer)
     shares = np.maximum(meter.evaluations, 1)
     return seconds * shares / float(shares.sum()), batch.suspects(raised)
 
 
 def _one_at_a_time(
-    meter: Meter, build: Callable[[], Any], watch: Watch, patience: float
+    meter: Meter, build: Callable[[], Any], timer: RunTimer, patience: float
 ) -> tuple[Floats, list[int]]:
     def one_run(row: int) -> float:
         run = Run(meter, row)
-        return _attempt(meter, np.array([row]), lambda: build().minimize(run), watch)[0]
+        return _attempt(meter, np.array([row]), lambda: build().minimize(run), timer)[0]
 
     times = []
     for row in range(len(meter.runs)):
@@ -124,33 +126,33 @@ def _one_at_a_time(
 
 
 def _optimize(
-    meter: Meter, entry: Entry, watch: Watch, patience: float
+    meter: Meter, entry: Entry, timer: RunTimer, patience: float
 ) -> tuple[Floats, list[int]]:
     """Each row's share of the time, and the rows whose faults might not happen to them alone."""
-    code = entry.recipe.target.load()
+    code = entry.factory.target.load()
 
     def build() -> Any:
-        return entry.recipe.optimizer(code)
+        return entry.factory.optimizer(code)
 
-    with watch.running():
+    with timer.running():
         if entry.lock_step:
-            return _in_lock_step(meter, build, watch)
-        return _one_at_a_time(meter, build, watch, patience)
+            return _in_lock_step(meter, build, timer)
+        return _one_at_a_time(meter, build, timer, patience)
 
 
 def optimize(
-    meter: Meter, entry: Entry, watch: Watch | None = None, patience: float = math.inf
+    meter: Meter, entry: Entry, timer: RunTimer | None = None, patience: float = math.inf
 ) -> Floats:
     """Run an optimizer on the rows of a meter. Returns each row's share of the time.
 
     A one-run optimizer starts no more rows after `patience` seconds, or once memory has run out,
     and the result is then shorter.
     """
-    return _optimize(meter, entry, watch or Watch(), patience)[0]
+    return _optimize(meter, entry, timer or RunTimer(), patience)[0]
 
 
 def attempt_task(
-    task: Task, watch: Watch, patience: float = math.inf, can_repeat: bool = False
+    task: Task, timer: RunTimer, patience: float = math.inf, can_repeat: bool = False
 ) -> Records:
     """The records of a task's first runs, or of all of them if there is time.
 
@@ -159,27 +161,27 @@ def attempt_task(
     `SharedFault`.
     """
     cell = task.cell
-    watch.board.row = BETWEEN_RUNS
+    timer.shared.row = BETWEEN_RUNS
     if cell.skip:
         return blank_records(cell.case, task.runs, "skipped", cell.skip)
     if cell.entry.name == PROBE.name:
-        return take_probe(cell.case, watch)
-    with watch.running():
+        return take_probe(cell.case, timer)
+    with timer.running():
         meter = Meter(cell.case, task.runs, cell.entry.restart)
 
     def report(suspects: list[int]) -> None:
-        watch.board.out_of_memory = any(map(is_out_of_memory, meter.errors.values()))
+        timer.shared.out_of_memory = any(map(is_out_of_memory, meter.errors.values()))
         if suspects and can_repeat and len(task.runs) > 1:
             raise SharedFault(suspects)
 
-    x0 = meter.books.x0.copy()
-    seconds, suspects = _optimize(meter, cell.entry, watch, patience)
+    x0 = meter.state.x0.copy()
+    seconds, suspects = _optimize(meter, cell.entry, timer, patience)
     report(suspects)
     failed_before = set(meter.errors)
-    with watch.running():
-        _time_scoring(meter, watch)
-        records = close_books(meter, x0, seconds)
-        watch.end()
+    with timer.running():
+        _time_scoring(meter, timer)
+        records = finalize(meter, x0, seconds)
+        timer.end()
     report([row for row in objective_suspects(meter) if row not in failed_before])
     return {name: column[: len(seconds)] for name, column in records.items()}
 
@@ -187,6 +189,6 @@ def attempt_task(
 def run_task(task: Task) -> Records:
     """The records of a task, run once as it is. A fault that its runs share fails them all."""
     try:
-        return attempt_task(task, Watch())
+        return attempt_task(task, RunTimer())
     except (Exception, SystemExit) as error:
         return blank_records(task.cell.case, task.runs, "error", describe_error(error))

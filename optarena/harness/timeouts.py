@@ -10,24 +10,24 @@ from typing import Any
 
 from numba.core import event
 
-from optarena.harness.deadline import BETWEEN_RUNS, Board
+from optarena.harness.deadline import BETWEEN_RUNS, SharedDeadline
 from optarena.typing import Floats
 
 
-class Overtime(BaseException):
+class RunTimeout(BaseException):
     """The run or batch in progress has outlasted its timeout."""
 
 
-class Watch(event.Listener):
+class RunTimer(event.Listener):
     """Times runs. Compiling and importing happen once in a process, so no run pays for them.
 
     In a batch, a run's time is that of its own `timed` calls and of all the work that the runs
     share. That is no less than it takes alone, so a batch that is on time has no late run.
     """
 
-    def __init__(self, timeout: float | None = None, board: Board | None = None) -> None:
+    def __init__(self, timeout: float | None = None, shared: SharedDeadline | None = None) -> None:
         self.timeout = timeout or math.inf
-        self.board = board or Board()
+        self.shared = shared or SharedDeadline()
         self.compiling = 0.0
         """The seconds that numba has taken so far."""
         self._started = self._paused = 0.0
@@ -59,12 +59,12 @@ class Watch(event.Listener):
         self._own_seconds.clear()
         self._most_own_seconds = 0.0
         self._started, self._allowed = time.monotonic(), multiple * self.timeout
-        self.board.row, self.board.deadline = row, self._started + self._allowed
+        self.shared.row, self.shared.deadline = row, self._started + self._allowed
 
     def check(self) -> None:
-        """Raise `Overtime` if the time is up."""
-        if self.board.overdue():
-            raise Overtime
+        """Raise `RunTimeout` if the time is up."""
+        if self.shared.overdue():
+            raise RunTimeout
 
     def end(self) -> float:
         """Stop the clock, and return the seconds since `begin`."""
@@ -74,23 +74,23 @@ class Watch(event.Listener):
 
     def stop(self) -> None:
         """No run is in progress."""
-        self._allowed = self.board.deadline = math.inf
-        self.board.row = BETWEEN_RUNS
+        self._allowed = self.shared.deadline = math.inf
+        self.shared.row = BETWEEN_RUNS
 
     def timed(self, function: Callable[[Floats], Any], row: int) -> Callable[[Floats], Any]:
         """A function of one point, whose time counts for this row and for no other."""
-        board, own = self.board, self._own_seconds
+        shared, own = self.shared, self._own_seconds
 
         def call(x: Floats) -> Any:
             # Between calls the deadline is that of the slowest row, and here it is this row's.
-            board.deadline += self._most_own_seconds - own[row]
+            shared.deadline += self._most_own_seconds - own[row]
             began = time.monotonic() - self.compiling
             try:
                 return function(x)
             finally:
                 own[row] += time.monotonic() - self.compiling - began
                 self._most_own_seconds = max(self._most_own_seconds, own[row])
-                board.deadline -= self._most_own_seconds - own[row]
+                shared.deadline -= self._most_own_seconds - own[row]
                 self.check()
 
         return call
@@ -111,7 +111,7 @@ class Watch(event.Listener):
         """numba has begun to compile, or to load from its cache."""
         self._depth += 1
         if self._depth == 1:
-            self._paused, self.board.paused = time.monotonic(), True
+            self._paused, self.shared.paused = time.monotonic(), True
 
     def on_end(self, ended: Any) -> None:
         """numba has finished."""
@@ -120,11 +120,11 @@ class Watch(event.Listener):
             pause = time.monotonic() - self._paused
             self.compiling += pause
             self._started += pause
-            self.board.deadline += pause
-            self.board.paused = False
+            self.shared.deadline += pause
+            self.shared.paused = False
 
     def find_spec(self, name: str, *where: Any) -> None:
         """As an import hook that finds nothing: each module's first import restarts the clock."""
-        if name not in self._imported and not self._depth and not self.board.overdue():
+        if name not in self._imported and not self._depth and not self.shared.overdue():
             self._imported.add(name)
-            self.board.deadline = time.monotonic() + self._allowed
+            self.shared.deadline = time.monotonic() + self._allowed

@@ -17,9 +17,9 @@ class View:
         self.lower: Floats = case.lower.copy()
         """The bounds, infinite where the problem has none."""
         self.upper: Floats = case.upper.copy()
-        self.clipped: bool = meter.books.rules.clip
+        self.clipped: bool = meter.state.rules.clip
         """True under `outside: clip`; false where any point may be evaluated."""
-        self.exact_gradient: bool = meter.books.rules.exact_gradient
+        self.exact_gradient: bool = meter.state.rules.exact_gradient
         """False where gradients are finite differences."""
         self.gradient_cost: int = case.gradient_cost if self.exact_gradient else case.dimension
         """The evaluations that a gradient costs on top of its value."""

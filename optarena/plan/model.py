@@ -10,7 +10,7 @@ import numpy as np
 
 from optarena.problem.probe import Probe
 from optarena.typing import Floats, Ints, Mask
-from optarena.usercode.references import Recipe, Target
+from optarena.usercode.references import CodeRef, Factory
 
 _TASK_SECONDS = 0.5
 _BATCH_SECONDS = 10.0
@@ -30,7 +30,7 @@ def plain(value: Any) -> Any:
         return str(value)
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, Target):
+    if isinstance(value, CodeRef):
         return value.text
     return getattr(value, "__qualname__", None) or str(value)
 
@@ -51,7 +51,7 @@ class Case:
     label: str
     name: str
     dimension: int
-    recipe: Recipe
+    factory: Factory
     lower: Floats
     upper: Floats
     start_lower: Floats
@@ -114,8 +114,10 @@ class Case:
 
     def describe(self) -> dict[str, Any]:
         """The settings that decide its results, as JSON data."""
-        settings = {k: v for k, v in vars(self).items() if k not in ("recipe", "cost", "pointwise")}
-        settings |= {"success": asdict(self.success), "options": self.recipe.options}
+        settings = {
+            k: v for k, v in vars(self).items() if k not in ("factory", "cost", "pointwise")
+        }
+        settings |= {"success": asdict(self.success), "options": self.factory.options}
         settings |= {"noisy": bool(self.noisy), "probe": self.probe and asdict(self.probe)}
         return dict(plain(settings))
 
@@ -126,7 +128,7 @@ class Entry:
 
     label: str
     name: str
-    recipe: Recipe
+    factory: Factory
     restart: bool = False
     lock_step: bool = False
     plugin: str = ""
@@ -134,11 +136,11 @@ class Entry:
 
     def describe(self) -> dict[str, Any]:
         """The settings that decide its results, as JSON data."""
-        settings = {k: v for k, v in vars(self).items() if k not in ("recipe", "cost")}
-        return dict(plain(settings | {"options": self.recipe.options}))
+        settings = {k: v for k, v in vars(self).items() if k not in ("factory", "cost")}
+        return dict(plain(settings | {"options": self.factory.options}))
 
 
-PROBE = Entry(label="the probe", name="", recipe=Recipe(Target("")))
+PROBE = Entry(label="the probe", name="", factory=Factory(CodeRef("")))
 """Stands for the optimizer in a task that probes its case. No plugin has an empty name."""
 
 

@@ -15,7 +15,7 @@ Workload: TypeAlias = dict[Cell, Sequence[int]]
 """Run indices, in rising order."""
 
 
-def sides_of(plan: Plan) -> list[Entry | Case]:
+def entries_and_cases(plan: Plan) -> list[Entry | Case]:
     """A plan's optimizers and then its problems, in the order of the manifest."""
     entries, cases = (cell.entry for cell in plan.cells), (cell.case for cell in plan.cells)
     return [*dict.fromkeys(entries), *dict.fromkeys(cases)]

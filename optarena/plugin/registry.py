@@ -34,7 +34,7 @@ class Plugin:
 
 
 @dataclass(frozen=True)
-class Offer(Generic[S]):
+class Registered(Generic[S]):
     """A spec and the plugin that it came from."""
 
     spec: S
@@ -66,23 +66,28 @@ class Catalog(Generic[S]):
 
     kind: str
     plugins: list[Plugin] = field(default_factory=list)
-    claims: defaultdict[str, list[Offer[S]]] = field(default_factory=lambda: defaultdict(list))
+    claims: defaultdict[str, list[Registered[S]]] = field(default_factory=lambda: defaultdict(list))
 
-    def offers(self, pattern: str = "*") -> list[Offer[S]]:
+    def offers(self, pattern: str = "*") -> list[Registered[S]]:
         """The offers whose names fit a glob, rival claims included."""
-        return [o for name, rivals in self.claims.items() if matches(name, pattern) for o in rivals]
+        return [
+            o
+            for name, duplicates in self.claims.items()
+            if matches(name, pattern)
+            for o in duplicates
+        ]
 
     def conflict(self, name: str) -> str:
         """Why a name is ambiguous, or an empty string."""
-        rivals = self.claims.get(name, [])
-        if len(rivals) < 2:
+        duplicates = self.claims.get(name, [])
+        if len(duplicates) < 2:
             return ""
-        if all(rival.plugin is rivals[0].plugin for rival in rivals):
-            return f"offered more than once by the plugin {rivals[0].plugin}; rename one"
-        plugins = " and ".join(str(rival.plugin) for rival in rivals)
-        if len({rival.plugin.distribution for rival in rivals}) == 1:
+        if all(duplicate.plugin is duplicates[0].plugin for duplicate in duplicates):
+            return f"offered more than once by the plugin {duplicates[0].plugin}; rename one"
+        plugins = " and ".join(str(duplicate.plugin) for duplicate in duplicates)
+        if len({duplicate.plugin.distribution for duplicate in duplicates}) == 1:
             return f"claimed by the plugins {plugins}; rename it in one of them"
-        others = {rival.plugin.distribution for rival in rivals} - {"optarena"}
+        others = {duplicate.plugin.distribution for duplicate in duplicates} - {"optarena"}
         return f"claimed by the plugins {plugins}; uninstall {' or '.join(sorted(others))}"
 
     def remedy(self, name: str) -> str:
@@ -95,7 +100,7 @@ class Catalog(Generic[S]):
         choices = [*self.claims, *families] if is_pattern(name) else self.claims
         return suggestion(name, choices, f"see `{listing}`")
 
-    def find(self, name: str) -> Offer[S]:
+    def find(self, name: str) -> Registered[S]:
         """The one offer with this name. Letter case matters only between names that it parts."""
         folded = name.casefold()
         names = (
@@ -179,11 +184,11 @@ def _register(point: EntryPoint, plugin: Plugin, into: Registry) -> None:
     problems = _collect(manager.hook.optarena_problems, ProblemSpec)
     commands = _collect(manager.hook.optarena_commands, CommandSpec)
     for optimizer in optimizers:
-        into.optimizers.claims[optimizer.name].append(Offer(optimizer, plugin))
+        into.optimizers.claims[optimizer.name].append(Registered(optimizer, plugin))
     for problem in problems:
-        into.problems.claims[problem.name].append(Offer(problem, plugin))
+        into.problems.claims[problem.name].append(Registered(problem, plugin))
     for command in commands:
-        into.commands.claims[command.name].append(Offer(command, plugin))
+        into.commands.claims[command.name].append(Registered(command, plugin))
 
 
 @cache

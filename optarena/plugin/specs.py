@@ -108,7 +108,7 @@ class OptimizerSpec(Spec):
     """Rough seconds per evaluation. It sizes and orders tasks and enters no score."""
     adapts: str = ""
     """A base class, as `module.qualname`. A user's subclass of it runs through this optimizer,
-    which gets a `Target` for the subclass as its option `wrapped`."""
+    which gets a `CodeRef` for the subclass as its option `wrapped`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,22 +10,22 @@ from numpy.typing import ArrayLike
 from optarena.plugin.options import options_of
 from optarena.problem.protocols import Domain, Draw, Instances, PointwiseInstances
 from optarena.typing import Floats, Ints
-from optarena.usercode.references import Target
+from optarena.usercode.references import CodeRef
 
 Function = Callable[[Floats], Any]
 RNG = "rng"
 """A parameter of this name gets the run's generator, unless the suite gives it as an option."""
 
 
-def _parameter_names(target: Target) -> set[str]:
+def _parameter_names(target: CodeRef) -> set[str]:
     return {option.name for option in options_of(target.load())}
 
 
-def _takes_rng(target: Target, arguments: Mapping[str, Any]) -> bool:
+def _takes_rng(target: CodeRef, arguments: Mapping[str, Any]) -> bool:
     return RNG not in arguments and RNG in _parameter_names(target)
 
 
-def _bind(target: Target, arguments: Mapping[str, Any], rng: Callable[[], Any]) -> Function:
+def _bind(target: CodeRef, arguments: Mapping[str, Any], rng: Callable[[], Any]) -> Function:
     code: Function = target.load()
     if _takes_rng(target, arguments):
         arguments = {**arguments, RNG: rng()}
@@ -73,14 +73,14 @@ class _VectorizedInstances(Instances):
 class UserFunction:
     """Every instance is the same function. The suite gives its domain."""
 
-    function: Target
+    function: CodeRef
     arguments: Mapping[str, Any] = field(default_factory=dict)
     """Keyword arguments for the function and its gradient."""
-    gradient: Target | Literal["torch"] | None = None
+    gradient: CodeRef | Literal["torch"] | None = None
     vectorized: bool = False
     optimum_value: float | None = None
     optimum_x: tuple[float, ...] | None = None
-    score: Target | None = None
+    score: CodeRef | None = None
     """Judges answers in the function's place."""
 
     def domain(self, dimension: int) -> Domain:
@@ -90,12 +90,12 @@ class UserFunction:
     def _functions(self, rng: Callable[[], Any]) -> tuple[Function, Function | None]:
         """The value alone, and the value with its gradient if there is one."""
         function = _bind(self.function, self.arguments, rng)
-        if isinstance(self.gradient, Target):
+        if isinstance(self.gradient, CodeRef):
             gradient = _bind(self.gradient, self.arguments, rng)
             return function, lambda x: (function(x.copy()), gradient(x))
         return _autograd(function) if self.gradient else (function, None)
 
-    def _score(self, score: Target, rng: Callable[[], Any]) -> Function:
+    def _score(self, score: CodeRef, rng: Callable[[], Any]) -> Function:
         """The score of one point. It gets those of the objective's options that it names."""
         names = _parameter_names(score)
         arguments = {name: value for name, value in self.arguments.items() if name in names}
@@ -108,7 +108,7 @@ class UserFunction:
         """The function, once for each row."""
         count, optimum = len(draw.seeds), (self.optimum_value, self.optimum_x)
         generators = [partial(draw.rng, row) for row in range(count)]
-        targets = [part for part in (self.function, self.gradient) if isinstance(part, Target)]
+        targets = [part for part in (self.function, self.gradient) if isinstance(part, CodeRef)]
         instances: Instances
         if any(_takes_rng(target, self.arguments) for target in targets):
             pairs = [self._functions(rng) for rng in generators]

@@ -10,8 +10,7 @@ import pandas as pd
 
 from optarena import analysis
 from optarena.errors import InputError, suggestion
-from optarena.report import figure_builders as figures
-from optarena.report import table_builders as tables
+from optarena.report import figure_builders, table_builders
 from optarena.report.charts import MOST_OPTIMIZERS, Charts
 from optarena.report.figure import FIGURE_FORMATS, Figure
 from optarena.report.page import render_page
@@ -58,12 +57,12 @@ class Report:
         """The figures, by the names of their files."""
         shown, charts = self.shown, self.charts
         made = [
-            *figures.convergence(shown, charts),
-            *figures.ecdfs(shown, charts),
-            *figures.profiles(shown, charts),
-            *figures.win_matrix(self.wins, self.order, charts),
-            *figures.critical_difference(self.ranks, charts),
-            *figures.trajectories(shown, charts),
+            *figure_builders.convergence(shown, charts),
+            *figure_builders.ecdfs(shown, charts),
+            *figure_builders.profiles(shown, charts),
+            *figure_builders.win_matrix(self.wins, self.order, charts),
+            *figure_builders.critical_difference(self.ranks, charts),
+            *figure_builders.trajectories(shown, charts),
         ]
         return dict(zip(file_stems(figure.name for figure in made), made, strict=True))
 
@@ -71,9 +70,9 @@ class Report:
     def tables(self) -> dict[str, Table]:
         """The tables, by the names of their files."""
         made = [
-            *tables.ranking(self.ranks, self.wins, self.order),
-            *tables.by_problem(self.shown, self.order),
-            *tables.wins(self.wins, self.order),
+            *table_builders.ranking(self.ranks, self.wins, self.order),
+            *table_builders.by_problem(self.shown, self.order),
+            *table_builders.wins(self.wins, self.order),
         ]
         return {table.name: table for table in made}
 

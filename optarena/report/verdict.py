@@ -132,7 +132,7 @@ def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdic
     cells = [cell for cells in results.problems.values() for cell in cells]
     if not cells:
         return Verdict("There are no runs to compare", [])
-    if all(cell.void.all() for cell in cells):
+    if all(cell.failed_or_skipped.all() for cell in cells):
         return Verdict("Every run failed", ["The causes are at the end of the report."])
     doubts = findings.doubts(results)
     if ranks.empty:

@@ -91,10 +91,10 @@ class CellResults:
         return failed
 
     @cached_property
-    def void(self) -> Mask:
+    def failed_or_skipped(self) -> Mask:
         """The runs that achieve nothing: the failed, and the skipped, or skipping would pay."""
-        void: Mask = self.failed | (self.status == "skipped")
-        return void
+        failed_or_skipped: Mask = self.failed | (self.status == "skipped")
+        return failed_or_skipped
 
     @cached_property
     def stopped(self) -> Mask:
@@ -182,7 +182,7 @@ class CellResults:
     def curve(self) -> Floats:
         """The `curve` column, but infinite until a first value, and if the run failed."""
         values = self["curve"]
-        return np.where(np.isnan(values) | self.void[:, None], np.inf, values)
+        return np.where(np.isnan(values) | self.failed_or_skipped[:, None], np.inf, values)
 
     def records(self) -> tuple[Floats, Floats]:
         """Every recorded (evaluations, value) of each run, as two arrays with a row for each run.
@@ -191,7 +191,7 @@ class CellResults:
         """
         curve, used = self.curve, np.maximum(self.spent, 1)[:, None]
         hit_counts, hit_values = self["hit_evaluations"], self["hit_values"]
-        hit = (hit_counts > 0) & ~self.void[:, None] & ~np.isnan(hit_values)
+        hit = (hit_counts > 0) & ~self.failed_or_skipped[:, None] & ~np.isnan(hit_values)
         counts = [np.minimum(self.checkpoints, used), np.where(hit, hit_counts, 1)]
         values = [curve, np.where(hit, hit_values, curve[:, :1])]
         if self.scoring.can_lose:
@@ -211,7 +211,7 @@ class CellResults:
         by_curve = np.where(within[:, -1], counts, np.inf)
         is_hit = self["hit_values"] <= goal[:, None]
         by_hits = np.where(is_hit, self["hit_evaluations"], np.inf).min(axis=1)
-        return np.where(self.void, np.inf, np.minimum(by_curve, by_hits))
+        return np.where(self.failed_or_skipped, np.inf, np.minimum(by_curve, by_hits))
 
     def evaluations_to_reach(self, goal: Floats) -> Floats:
         """The evaluations after which each run was at or below its goal for good.
@@ -229,7 +229,7 @@ class CellResults:
         It has a meaning only for the targets in `scoring.usable_targets`.
         """
         stored = self["hit_evaluations"]
-        hits = np.where((stored == 0) | self.void[:, None], np.inf, stored)
+        hits = np.where((stored == 0) | self.failed_or_skipped[:, None], np.inf, stored)
         if self.scoring.can_lose:
             # Results in format 1 hold the first hit, even of a target that the run later lost.
             counts, values = self.records()
@@ -244,7 +244,7 @@ class CellResults:
     def spent(self) -> Ints:
         """The evaluations that each run used. One that was lost with its worker used them all."""
         used = self["evaluations"]
-        return np.where(self.void & (used == 0), self.case["budget"], used)
+        return np.where(self.failed_or_skipped & (used == 0), self.case["budget"], used)
 
     @cached_property
     def originals(self) -> Ints:
@@ -252,7 +252,7 @@ class CellResults:
         if len(np.unique(self["curve"][:, 0])) == len(self):
             return np.arange(len(self))
         outcome = [self[name] for name in ("evaluations", "best_value", "best_x", "curve")]
-        rows = np.column_stack([*outcome, np.where(self.void, self["run"], -1)])
+        rows = np.column_stack([*outcome, np.where(self.failed_or_skipped, self["run"], -1)])
         first: dict[bytes, int] = {}
         return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(rows)])
 

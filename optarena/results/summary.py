@@ -56,7 +56,7 @@ def _row(cell: CellResults) -> dict[str, Any]:
     return row
 
 
-def _merit(cell: CellResults) -> tuple[float, float, float]:
+def _rank_key(cell: CellResults) -> tuple[float, float, float]:
     """By the share of runs that met the goal, then by the median run: how soon, or how close."""
     met = np.isfinite(cell.costs)
     if cell.scoring.basis == "reach" and not cell.scoring.best_is_repeated:
@@ -72,7 +72,7 @@ def summarize(cells: Sequence[CellResults]) -> pd.DataFrame:
     columns = [*KEY, "runs", *_FIGURES, *_COUNTS[1:], *REACH_COLUMNS]
     frame = pd.DataFrame([_row(cell) for cell in cells], columns=columns)
     frame = frame.astype(dict.fromkeys([*_FIGURES, *REACH_COLUMNS], float))
-    merits = {i: _merit(cell) for i, cell in enumerate(cells) if not cell.skipped}
+    merits = {i: _rank_key(cell) for i, cell in enumerate(cells) if not cell.skipped}
     places = {merit: place for place, merit in enumerate(sorted(set(merits.values())))}
     place = pd.Series({i: places[merit] for i, merit in merits.items()}, frame.index, float)
     frame.insert(len(KEY), "rank", place.groupby([frame["problem"], frame["dimension"]]).rank())

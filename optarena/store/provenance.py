@@ -11,15 +11,15 @@ from typing import Any
 
 from optarena.plan.model import Case, Cell, Entry, Plan
 from optarena.plan.records import OBSERVED
-from optarena.plan.workload import sides_of
+from optarena.plan.workload import entries_and_cases
 from optarena.problem.probe import Probe
 from optarena.usercode import sources
-from optarena.usercode.digests import Contents, code_behind
+from optarena.usercode.digests import ObjectDigest, code_behind
 from optarena.usercode.packages import Packages, file_digest, installed_version, library_versions
 from optarena.usercode.usage import Usage, data_files
 
 Key = tuple[str, str, int]
-_IMMATERIAL = ("recipe", "label", "runs", "cost", *OBSERVED)
+_IMMATERIAL = ("factory", "label", "runs", "cost", *OBSERVED)
 _CLOCK_SLACK = 2.0
 """Seconds by which a file system's stamps may lag behind the clock."""
 
@@ -39,7 +39,7 @@ class Provenance:
     def __init__(self, plan: Plan, usage: Usage) -> None:
         self._plan, self._folder, self._started = plan, plan.folder, time.time()
         self._packages, self._digest = Packages(), cache(file_digest)
-        self._fingerprints = {side: self._fingerprint(side) for side in sides_of(plan)}
+        self._fingerprints = {side: self._fingerprint(side) for side in entries_and_cases(plan)}
         self._code = {module.path for module in sources.snapshot().values()}
         self._modules: set[str] = set()
         self.libraries: dict[str, str] = {}
@@ -54,13 +54,13 @@ class Provenance:
         return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
     def _fingerprint(self, side: Entry | Case) -> dict[str, Any]:
-        recipe = side.recipe.changed(lambda v: Path(self._name(v)) if isinstance(v, Path) else v)
+        factory = side.factory.changed(lambda v: Path(self._name(v)) if isinstance(v, Path) else v)
         settings = {name: value for name, value in vars(side).items() if name not in _IMMATERIAL}
-        contents = Contents(recipe.target, sorted(recipe.options.items()))
-        modules, plugins = code_behind(recipe, contents)
+        contents = ObjectDigest(factory.target, sorted(factory.options.items()))
+        modules, plugins = code_behind(factory, contents)
         texts = sorted((module.path.name, module.text or b"") for module in modules.values())
-        code = Contents(settings, texts, self._packages.behind(plugins))
-        paths = side.recipe.files(self._folder)
+        code = ObjectDigest(settings, texts, self._packages.behind(plugins))
+        paths = side.factory.files(self._folder)
         return {
             "digest": hashlib.sha256(f"{contents.digest}{code.digest}".encode()).hexdigest()[:32],
             "files": {self._name(path): self._digest(path) for path in paths},
@@ -130,7 +130,7 @@ class Provenance:
             return f"the settings or code of {side.label} have changed"
         return ""
 
-    def objections(self, old: dict[str, Any]) -> dict[Key, str]:
+    def stale_reasons(self, old: dict[str, Any]) -> dict[Key, str]:
         """For each cell of both the plan and an earlier manifest: why its rows are stale, or ''.
 
         What the sound rows depend on is carried over into this record.
@@ -147,14 +147,14 @@ class Provenance:
         self.written.update(provenance["written"])
         library, data = self._changed_library(old), self._changed_data(provenance["read"])
 
-        def objection(cell: Cell) -> str:
+        def stale_reason(cell: Cell) -> str:
             entry, case = places[cell.key]
             return (
                 library
                 or self._changed_side(cell.entry, provenance["optimizers"][entry])
                 or self._changed_side(cell.case, provenance["problems"][case])
                 or _changed_values(cell.case, suite["problems"][case])
-                or (data if cell.entry.recipe.is_users or cell.case.recipe.is_users else "")
+                or (data if cell.entry.factory.is_users or cell.case.factory.is_users else "")
             )
 
-        return {cell.key: objection(cell) for cell in shared}
+        return {cell.key: stale_reason(cell) for cell in shared}

@@ -37,7 +37,7 @@ class Reuse:
     """How many rows do not stand, by reason."""
     kept: dict[Path, Mask] = field(default_factory=dict)
     """For each file that has any such rows, the ones that stay."""
-    attic: Path | None = None
+    replaced_dir: Path | None = None
     """Where the others have gone."""
 
     @property
@@ -69,8 +69,8 @@ def _judge(
     for *labels, listed in zip(*groups.select([*KEY, "row_list"]).columns, strict=True):
         key: Any = tuple(label.as_py() for label in labels)
         rows = listed.values.to_numpy()
-        if objection := stale.get(key, _GONE) or cells[key].skip:
-            reasons[rows] = objection
+        if stale_reason := stale.get(key, _GONE) or cells[key].skip:
+            reasons[rows] = stale_reason
             continue
         reasons[rows[runs[rows] >= cells[key].case.runs]] = _GONE
         if key in reuse.runs:  # a run that an earlier file holds too, as a copy of that file does
@@ -85,7 +85,7 @@ def review(folder: Path, plan: Plan, provenance: Provenance) -> Reuse:
     """Read a folder, changing nothing."""
     reuse = Reuse(read_manifest(folder))
     cells = {cell.key: cell for cell in plan.cells}
-    stale = provenance.objections(reuse.manifest)
+    stale = provenance.stale_reasons(reuse.manifest)
     for path in parts(folder):
         table = read_part(path)
         if not (stands := _judge(table, cells, stale, plan, reuse)).all():
@@ -94,24 +94,24 @@ def review(folder: Path, plan: Plan, provenance: Provenance) -> Reuse:
     return reuse
 
 
-def set_aside(folder: Path, reuse: Reuse) -> None:
+def archive_stale(folder: Path, reuse: Reuse) -> None:
     """Move the rows that do not stand to a results folder of their own.
 
     The old manifest stays until they have gone, so no row is ever under a wrong description.
     """
     partial = reuse.manifest | {"complete": False}
-    attic = None
+    replaced_dir = None
     if reuse.kept:
         write_manifest(folder, partial)
     if reuse.refused:
         taken = (int(path.name) for path in (folder / REPLACED).glob("*") if path.name.isdecimal())
-        attic = folder / REPLACED / str(max(taken, default=0) + 1)
-        write_manifest(attic, partial)
-        reuse.attic = attic
+        replaced_dir = folder / REPLACED / str(max(taken, default=0) + 1)
+        write_manifest(replaced_dir, partial)
+        reuse.replaced_dir = replaced_dir
     for path, stands in reuse.kept.items():
         table = read_part(path)
-        if attic:
-            write_part(attic / RUNS / path.name, table.filter(~stands))
+        if replaced_dir:
+            write_part(replaced_dir / RUNS / path.name, table.filter(~stands))
         if stands.any():
             write_part(path, table.filter(stands))
         else:

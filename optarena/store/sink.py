@@ -11,12 +11,12 @@ import pyarrow as pa
 from optarena.plan.model import Plan
 from optarena.store.folder import REPORT, concatenate, new_manifest
 from optarena.store.provenance import Provenance
-from optarena.store.resume import Reuse, review, set_aside
+from optarena.store.resume import Reuse, archive_stale, review
 from optarena.store.writer import Writer, claim, disk_errors
 from optarena.usercode.usage import Usage
 
 
-class Ledger:
+class ResultSink:
     """Rows in memory."""
 
     def __init__(self, plan: Plan, reuse: Reuse) -> None:
@@ -40,7 +40,7 @@ class Ledger:
         return table, self._manifest | {"complete": table.num_rows == self._planned}
 
 
-class _FolderLedger(Ledger):
+class _FolderSink(ResultSink):
     def __init__(self, plan: Plan, reuse: Reuse, provenance: Provenance, folder: Path) -> None:
         super().__init__(plan, reuse)
         self._provenance = provenance
@@ -66,10 +66,10 @@ class _FolderLedger(Ledger):
 
 
 @contextmanager
-def open_ledger(plan: Plan, usage: Usage, folder: Path | None, resume: bool) -> Iterator[Ledger]:
+def open_sink(plan: Plan, usage: Usage, folder: Path | None, resume: bool) -> Iterator[ResultSink]:
     """A ledger, whose rows are all on disk when the block ends, however it ends."""
     if folder is None:
-        yield Ledger(plan, Reuse())
+        yield ResultSink(plan, Reuse())
         return
     folder = folder.absolute()  # code that runs in this process may change the working folder
     provenance, reuse = Provenance(plan, usage), Reuse()
@@ -77,7 +77,7 @@ def open_ledger(plan: Plan, usage: Usage, folder: Path | None, resume: bool) -> 
         if earlier:
             reuse = review(folder, plan, provenance)
             with disk_errors(folder):
-                set_aside(folder, reuse)
+                archive_stale(folder, reuse)
                 (folder / REPORT).unlink(missing_ok=True)
-        with closing(_FolderLedger(plan, reuse, provenance, folder)) as ledger:
-            yield ledger
+        with closing(_FolderSink(plan, reuse, provenance, folder)) as sink:
+            yield sink

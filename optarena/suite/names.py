@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from optarena.plugin.registry import Catalog, S, is_pattern
-from optarena.suite.source import Place, Source
+from optarena.suite.source import KeyPath, Source
 from optarena.suite.values import same_spelling
-from optarena.usercode.references import Target
+from optarena.usercode.references import CodeRef
 from optarena.usercode.sources import active_code
 
 
@@ -15,22 +15,22 @@ class Named(Generic[S]):
     """What a name refers to. `spec` is None for a user's own code."""
 
     name: str
-    target: Target
+    target: CodeRef
     spec: S | None = None
     plugin: str = ""
     by_pattern: bool = False
 
 
-def user_target(source: Source, place: Place, name: Any) -> Target:
+def user_target(source: Source, place: KeyPath, name: Any) -> CodeRef:
     """A user's code, checked to be there."""
     if isinstance(name, str) and ":" in name:
-        target = Target(name, source.folder, suite_code=active_code())
+        target = CodeRef(name, source.folder, suite_code=active_code())
         with source.blame(place):
             code = target.load()
     else:
         code = getattr(name, "func", name)  # a functools.partial is named after its function
         text = getattr(code, "__name__", type(code).__name__)
-        target = Target(text, value=name, suite_code=active_code())
+        target = CodeRef(text, value=name, suite_code=active_code())
     if not callable(code) and not any(
         hasattr(code, method) for method in ("minimize", "minimize_batch", "instances")
     ):
@@ -39,7 +39,7 @@ def user_target(source: Source, place: Place, name: Any) -> Target:
     return target
 
 
-def look_up(source: Source, place: Place, name: Any, catalog: Catalog[S]) -> list[Named[S]]:
+def look_up(source: Source, place: KeyPath, name: Any, catalog: Catalog[S]) -> list[Named[S]]:
     """Everything that a name or glob refers to."""
     if name is None:
         raise source.error(place, f"is empty; see `optarena list-{catalog.kind}s`")
@@ -63,7 +63,7 @@ def look_up(source: Source, place: Place, name: Any, catalog: Catalog[S]) -> lis
     return [
         Named(
             offer.spec.name,
-            Target(offer.spec.target, suite_code=active_code()),
+            CodeRef(offer.spec.target, suite_code=active_code()),
             offer.spec,
             f"{offer.plugin.distribution} {offer.plugin.version}",
             pattern,

@@ -16,8 +16,8 @@ from optarena.plugin.registry import registry
 from optarena.plugin.specs import OptimizerSpec
 from optarena.suite.names import Named, look_up
 from optarena.suite.schema import OptimizerModel
-from optarena.suite.source import Place, Source
-from optarena.usercode.references import Recipe, Target, is_lock_step
+from optarena.suite.source import KeyPath, Source
+from optarena.usercode.references import CodeRef, Factory, is_lock_step
 
 MAX_GRID = 10_000
 
@@ -44,12 +44,12 @@ def _adapted(named: Named[OptimizerSpec]) -> Named[OptimizerSpec]:
     for offer in registry().optimizers.offers():
         if offer.spec.adapts in bases:
             spec = replace(offer.spec, fixed={**offer.spec.fixed, "wrapped": named.target})
-            return Named(named.name, Target(spec.target), spec)
+            return Named(named.name, CodeRef(spec.target), spec)
     return named
 
 
-def _check_shape(code: Any, recipe: Recipe, lock_step: bool) -> None:
-    optimizer = recipe.optimizer(code)
+def _check_shape(code: Any, factory: Factory, lock_step: bool) -> None:
+    optimizer = factory.optimizer(code)
     if not hasattr(optimizer, "minimize_batch" if lock_step else "minimize"):
         raise InputError("it has no `minimize(run)` or `minimize_batch(batch)`; add one")
     if inspect.isfunction(code) and not inspect.signature(code).parameters:
@@ -64,26 +64,26 @@ class OptimizerItem:
 
     source: Source
     model: OptimizerModel
-    place: Place
+    place: KeyPath
 
-    def _recipe(self, named: Named[OptimizerSpec], choice: dict[str, Any]) -> tuple[Recipe, bool]:
+    def _factory(self, named: Named[OptimizerSpec], choice: dict[str, Any]) -> tuple[Factory, bool]:
         fixed = named.spec.fixed if named.spec else {}
         try:
             code = named.target.load()
             options = check_options(code, self.model.options | choice, fixed, self.source.folder)
-            recipe, lock_step = Recipe(named.target, options), is_lock_step(code)
-            _check_shape(code, recipe, lock_step)
+            factory, lock_step = Factory(named.target, options), is_lock_step(code)
+            _check_shape(code, factory, lock_step)
         except (Exception, SystemExit) as error:
             in_grid = isinstance(error, OptionError) and error.option in choice
             with self.source.blame(self.place, (*self.place, "grid" if in_grid else "options")):
                 raise
-        return recipe, lock_step
+        return factory, lock_step
 
     def _entry(self, named: Named[OptimizerSpec], choice: dict[str, Any]) -> Entry:
         model, spec = self.model, named.spec
-        recipe, lock_step = Recipe(named.target), False
+        factory, lock_step = Factory(named.target), False
         if not (spec and spec.unavailable):
-            recipe, lock_step = self._recipe(named, choice)
+            factory, lock_step = self._factory(named, choice)
         label = model.label or named.name
         if model.label and named.by_pattern:
             label = f"{label} {named.name}"
@@ -92,7 +92,7 @@ class OptimizerItem:
         return Entry(
             label=label,
             name=named.name,
-            recipe=recipe,
+            factory=factory,
             restart=model.restart,
             lock_step=lock_step,
             plugin=named.plugin,

@@ -17,10 +17,10 @@ from optarena.problem.user_function import RNG, UserFunction
 from optarena.suite.functions import function_name
 from optarena.suite.names import Named, look_up, user_target
 from optarena.suite.schema import MAX_DIMENSION, ProblemModel, SuiteModel
-from optarena.suite.source import Place, Source
+from optarena.suite.source import KeyPath, Source
 from optarena.suite.values import MAX_COUNT
 from optarena.typing import Floats
-from optarena.usercode.references import Recipe, Target
+from optarena.usercode.references import CodeRef, Factory
 
 _FUNCTION_KEYS = ("gradient", "vectorized", "optimum_value", "optimum_x", "score")
 
@@ -32,12 +32,12 @@ class ProblemItem:
     source: Source
     suite: SuiteModel
     model: ProblemModel
-    place: Place
+    place: KeyPath
 
     def _error(self, key: str, complaint: str) -> InputError:
         return self.source.error((*self.place, key), complaint)
 
-    def _function_recipe(self, function: Target, dimension: int) -> Recipe:
+    def _function_factory(self, function: CodeRef, dimension: int) -> Factory:
         model = self.model
         gradient = model.gradient
         if gradient is not None and gradient != "torch":
@@ -59,9 +59,9 @@ class ProblemItem:
         }
         if model.score is not None:
             options["score"] = self._score(arguments)
-        return Recipe(Target(f"{UserFunction.__module__}:{UserFunction.__name__}"), options)
+        return Factory(CodeRef(f"{UserFunction.__module__}:{UserFunction.__name__}"), options)
 
-    def _score(self, arguments: dict[str, Any]) -> Target:
+    def _score(self, arguments: dict[str, Any]) -> CodeRef:
         """The function that judges answers, checked to need no more than the objective gets."""
         score = user_target(self.source, (*self.place, "score"), self.model.score)
         for option in options_of(score.load()):
@@ -70,19 +70,19 @@ class ProblemItem:
                 raise self._error("score", f"needs the argument {option.name!r}; {remedy}")
         return score
 
-    def _recipe(self, named: Named[ProblemSpec], dimension: int) -> Recipe:
+    def _factory(self, named: Named[ProblemSpec], dimension: int) -> Factory:
         with self.source.blame((*self.place, "name")):
             code = named.target.load()
         if named.spec is None and not hasattr(code, "instances"):
             if inspect.isclass(code):
                 raise self._error("name", "is a class without `instances`; name a function")
-            return self._function_recipe(named.target, dimension)
+            return self._function_factory(named.target, dimension)
         for key in self.model.model_fields_set.intersection(_FUNCTION_KEYS):
             raise self._error(key, f"is for your own functions, not for {named.name}; remove it")
         fixed = named.spec.fixed if named.spec else {}
         with self.source.blame((*self.place, "options")):
             given, folder = self.model.options, self.source.folder
-            return Recipe(named.target, check_options(code, given, fixed, folder, takes_run=False))
+            return Factory(named.target, check_options(code, given, fixed, folder, takes_run=False))
 
     def _implied_dimension(self) -> int | None:
         model = self.model
@@ -173,9 +173,9 @@ class ProblemItem:
 
     def _case(self, named: Named[ProblemSpec], dimension: int, several: bool) -> Case:
         suite, model, spec = self.suite, self.model, named.spec
-        recipe = self._recipe(named, dimension)
+        factory = self._factory(named, dimension)
         with self.source.blame((*self.place, "name"), (*self.place, "options")):
-            problem = recipe.problem()
+            problem = factory.problem()
             domain = problem.domain(dimension)
             number = np.array(model.instances[:1] or [1])
             sample = problem.instances(Draw(dimension, number, np.zeros(1, np.uint64)))
@@ -184,14 +184,14 @@ class ProblemItem:
             raise self._error("budget", f"comes to {budget}; use at most {MAX_COUNT:.0e}")
         shiftable = bool(spec and spec.shift)
         stop = suite.stop_at_success if model.stop_at_success is None else model.stop_at_success
-        stated = [model.noisy, sample.noisy, None if recipe.is_users else False]
+        stated = [model.noisy, sample.noisy, None if factory.is_users else False]
         case = Case(
             label=f"{model.label} {named.name}"
             if model.label and several
             else model.label or named.name,
             name=named.name,
             dimension=dimension,
-            recipe=recipe,
+            factory=factory,
             **self._geometry(domain, dimension),
             seed=suite.seed,
             runs=model.runs or suite.runs,

@@ -16,7 +16,7 @@ from optarena.suite.document import children, parse
 from optarena.usercode import sources
 
 SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-Place: TypeAlias = tuple[str | int, ...]
+KeyPath: TypeAlias = tuple[str | int, ...]
 
 
 def _users_line(error: BaseException) -> str:
@@ -46,7 +46,7 @@ class Source:
         pairs = self.root.value if isinstance(self.root, MappingNode) else []
         return {str(key.value) for key, value in pairs if children(value) and holds_anchor(value)}
 
-    def _line(self, place: Place) -> int:
+    def _line(self, place: KeyPath) -> int:
         node, line = self.root, 0
         for step in place:
             if isinstance(node, MappingNode) and isinstance(step, str):
@@ -59,14 +59,14 @@ class Source:
                 line = node.start_mark.line
         return line + 1
 
-    def error(self, place: Place, complaint: str) -> InputError:
+    def error(self, place: KeyPath, complaint: str) -> InputError:
         """An error of the form `suite.yaml:14: optimizers[2].name <complaint>`."""
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
         where = f"{self.file}:{self._line(place)}: " if self.file else ""
         return InputError(f"{where}{path.removeprefix('.') or 'the suite'} {complaint}")
 
     @contextmanager
-    def blame(self, place: Place, options: Place | None = None) -> Iterator[None]:
+    def blame(self, place: KeyPath, options: KeyPath | None = None) -> Iterator[None]:
         """Report whatever a plugin's or user's code raises as a fault at this place."""
         try:
             yield

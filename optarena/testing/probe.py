@@ -15,7 +15,7 @@ from optarena.harness.task import run_task
 from optarena.plan.model import Task
 from optarena.problem.protocols import Domain, Draw, Instances
 from optarena.typing import Floats, Ints
-from optarena.usercode.references import Recipe, Target
+from optarena.usercode.references import CodeRef, Factory
 
 
 class _RippledBowls(Instances):
@@ -76,7 +76,7 @@ class Trace(NamedTuple):
 def trace(task: Task) -> dict[int, Trace]:
     """Run a task on a new probe, and give each run's trace."""
     probe, cell = Probe(), task.cell
-    case = replace(cell.case, recipe=Recipe(Target("probe", value=probe)))
+    case = replace(cell.case, factory=Factory(CodeRef("probe", value=probe)))
     with threadpool_limits(1):
         records = run_task(Task(replace(cell, case=case), task.runs))
     return {

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from optarena.usercode.packages import is_installed, is_ours
-from optarena.usercode.references import Recipe, Target
+from optarena.usercode.references import CodeRef, Factory
 from optarena.usercode.sources import Module, activate, reached_from
 
 _ATOMS = (type(None), bool, int, float, complex, str, type(...))
@@ -53,7 +53,7 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
             yield from nested_code(constant)
 
 
-class Contents:
+class ObjectDigest:
     """Walks through objects, into the user's functions and classes and all that they refer to."""
 
     def __init__(self, *objects: Any) -> None:
@@ -97,7 +97,7 @@ class Contents:
     def _members(self, value: Any) -> tuple[Any, ...]:
         if type(value) in (list, dict):
             return type(value).__name__, *(value.items() if isinstance(value, dict) else value)
-        if isinstance(value, Target):
+        if isinstance(value, CodeRef):
             return value.text, value.value
         if isinstance(value, CodeType):
             arguments = value.co_argcount, value.co_varnames
@@ -151,17 +151,17 @@ class Contents:
         return value.__code__, *defaults, vars(value), cells, *used
 
 
-def code_behind(recipe: Recipe, contents: Contents) -> tuple[dict[str, Module], set[str]]:
+def code_behind(factory: Factory, contents: ObjectDigest) -> tuple[dict[str, Module], set[str]]:
     """The user's modules that a recipe can import, and the names of the plugins' packages.
 
     The modules of the recipe's own suite become the active ones, if another suite's were.
     """
-    for target in recipe.targets:
+    for target in factory.targets:
         activate(target.suite_code)
     in_packages = filter(is_in_package, contents.defined_in)
     modules, others = reached_from([*contents.imported, *in_packages])
     plugins = {"optarena"}
-    for target in recipe.targets:
+    for target in factory.targets:
         if target.value is None and target.home is None:
             plugins.add(target.module.partition(".")[0])
         elif target.value is None:

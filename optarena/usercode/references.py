@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Target:
+class CodeRef:
     """`module:attribute` or `file.py:attribute`; or, with `value`, an object in hand."""
 
     text: str
@@ -103,10 +103,10 @@ def _map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Factory:
     """Code and the keyword arguments to use it with."""
 
-    target: Target
+    target: CodeRef
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def parts(self) -> list[Any]:
@@ -114,9 +114,9 @@ class Recipe:
         return [self.target, *_leaves(self.options)]
 
     @property
-    def targets(self) -> list[Target]:
+    def targets(self) -> list[CodeRef]:
         """All the code that it refers to."""
-        return [part for part in self.parts() if isinstance(part, Target)]
+        return [part for part in self.parts() if isinstance(part, CodeRef)]
 
     @property
     def is_users(self) -> bool:
@@ -130,7 +130,7 @@ class Recipe:
         named = (base / text for text in texts for base in (folder, Path.cwd()))
         return list(dict.fromkeys([*paths, *filter(os.path.isfile, named)]))
 
-    def changed(self, change: Callable[[Any], Any]) -> "Recipe":
+    def changed(self, change: Callable[[Any], Any]) -> "Factory":
         """The recipe, with `change` applied to each option's value."""
         return replace(self, options=_map_leaves(self.options, change))
 

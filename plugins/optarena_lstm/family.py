@@ -59,7 +59,7 @@ def digits(regret: Floats) -> Floats:
 def score(meter: Meter) -> float:
     """Finished runs' median digits; where the optimum is unknown, minus their median value."""
     require_no_errors(meter)
-    best = meter.books.runs["best"]
+    best = meter.state.runs["best"]
     if meter.case.known_value:
         return float(np.median(digits(best - meter.optimum_value)))
     return -float(np.median(np.nan_to_num(best, nan=np.inf)))

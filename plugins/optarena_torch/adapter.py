@@ -16,7 +16,7 @@ from optarena.adapters import (
     try_options,
 )
 from optarena.typing import Floats
-from optarena.usercode.references import Target
+from optarena.usercode.references import CodeRef
 
 _RESERVED = ("maximize", "differentiable", "capturable")
 _LANES = 64
@@ -46,7 +46,7 @@ def _factor(gradient: Floats) -> float:
 
 
 class _Adapter:
-    def __init__(self, wrapped: str | Target, **options: Any) -> None:
+    def __init__(self, wrapped: str | CodeRef, **options: Any) -> None:
         self.code = getattr(torch.optim, wrapped) if isinstance(wrapped, str) else wrapped.load()
         parameters, *_ = inspect.signature(self.code).parameters
         self.options = keyword_options(self.code, options, [parameters, *_RESERVED])

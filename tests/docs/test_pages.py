@@ -24,7 +24,7 @@ from ruamel.yaml import YAML
 
 from optarena.cli.main import main
 from optarena.execution import local
-from optarena.execution.in_process import Here
+from optarena.execution.in_process import InProcessExecutor
 from optarena.suite import plan_suite
 
 ROOT = Path(__file__).parents[2]
@@ -92,7 +92,9 @@ def run_block(page, block, namespace):
 def no_workers_unless_asked(monkeypatch):
     """Starting workers would be most of the cost."""
     workers = local.LocalWorkers
-    monkeypatch.setattr(local, "LocalWorkers", lambda n, *rest: workers(n, *rest) if n else Here())
+    monkeypatch.setattr(
+        local, "LocalWorkers", lambda n, *rest: workers(n, *rest) if n else InProcessExecutor()
+    )
 
 
 @each_page

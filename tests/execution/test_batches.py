@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import optarena
 from optarena.compiled import kernel
 from optarena.execution.choice import open_executor
-from optarena.execution.outcome import Loss, Outcome
-from optarena.execution.scheduler import carry_out
+from optarena.execution.outcome import Outcome, TaskFailure
+from optarena.execution.scheduler import run_tasks
 from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.harness.sampling import start_points
 from optarena.plan.model import Task
@@ -154,7 +154,7 @@ def rows_of(plan, batches):
     with open_executor(0) as executor:
         executor.prepare(plan, Usage())
         tasks = [Task(plan.cells[0], runs) for runs in batches]
-        for task, records, _ in carry_out(executor, tasks, plan.timeout):
+        for task, records, _ in run_tasks(executor, tasks, plan.timeout):
             for index, run in enumerate(task.runs if records else ()):
                 assert run not in rows
                 row = {name: column[index] for name, column in records.items()}
@@ -318,11 +318,11 @@ def test_splitting_loses_few_more_workers_than_there_are_faulty_runs(faulty, mos
     def submit(task):
         future, result = Future(), {"run": task.runs}
         if faulty.intersection(task.runs):
-            losses.append(result := Loss(BETWEEN_RUNS, "error", "a crash"))
+            losses.append(result := TaskFailure(BETWEEN_RUNS, "error", "a crash"))
         future.set_result(Outcome(result))
         return future
 
-    finished = carry_out(SimpleNamespace(workers=1, submit=submit), [Task(cell, range(1000))], None)
+    finished = run_tasks(SimpleNamespace(workers=1, submit=submit), [Task(cell, range(1000))], None)
     settled = [records for _, records, _ in finished if records]
     assert sorted(run for records in settled for run in records["run"]) == list(range(1000))
     assert {records["run"][0] for records in settled if "status" in records} == faulty

@@ -22,7 +22,7 @@ def test_rows_draw_what_numpy_draws():
 
 def test_shifted_optima_fill_the_middle_of_the_start_box_apart_from_the_starts():
     meter = meter_of(range(2000), name="sphere", start=[0, 5])
-    optima, starts = meter.optimum_x[:, 0], meter.books.x0[:, 0]
+    optima, starts = meter.optimum_x[:, 0], meter.state.x0[:, 0]
     assert (optima.min(), optima.max()) == pytest.approx((0.5, 4.5), abs=0.02)
     assert (starts.min(), starts.max()) == pytest.approx((0, 5), abs=0.02)
     assert abs(np.corrcoef(optima, starts)[0, 1]) < 0.07
@@ -31,21 +31,21 @@ def test_shifted_optima_fill_the_middle_of_the_start_box_apart_from_the_starts()
 def test_instances_cycle_while_starts_differ():
     meter = meter_of(range(4), name="ackley", instances="3-4", rotate=True)
     assert (meter.optimum_x[:2] == meter.optimum_x[2:]).all()
-    assert (meter.books.rotations[:2] == meter.books.rotations[2:]).all()
-    assert len(np.unique(meter.books.x0)) == 8
+    assert (meter.state.rotations[:2] == meter.state.rotations[2:]).all()
+    assert len(np.unique(meter.state.x0)) == 8
     assert (meter_of([2], name="ackley").optimum_x == meter.optimum_x[0]).all()
 
 
 def test_the_seed_changes_instances_and_starts():
     a, b = (meter_of([0], seed, name="ackley") for seed in (0, 1))
     assert (a.optimum_x != b.optimum_x).all()
-    assert (a.books.x0 != b.books.x0).all()
+    assert (a.state.x0 != b.state.x0).all()
 
 
 def test_rotation_keeps_the_sphere_and_turns_the_discus():
     def values(name, rotate):
         meter = meter_of(range(5), name=name, dimension=4, rotate=rotate)
-        return Batch(meter).evaluate(meter.books.x0)
+        return Batch(meter).evaluate(meter.state.x0)
 
     assert values("sphere", True) == pytest.approx(values("sphere", False), rel=1e-12)
     assert (abs(values("l2o.discus", True) / values("l2o.discus", False) - 1) > 1e-3).all()

@@ -84,7 +84,7 @@ def test_accents_and_spaces_in_paths_from_another_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (cell,) = plan_suite("mes études/première suite.yaml").cells
     assert cell.key == ("adam", "coût", 1)
-    assert cell.case.recipe.options["function"].load()(None) == 7
+    assert cell.case.factory.options["function"].load()(None) == 7
 
 
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

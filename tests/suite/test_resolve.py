@@ -95,7 +95,7 @@ def test_a_users_file_gives_optimizers_functions_and_problems(write):
 def test_text_for_an_untyped_option_takes_the_type_of_its_default(write):
     options = '{step: "0.5", greedy: no, tries: "4", mode: auto, model: None, word: "7"}'
     suite = write(f"problems: beale\noptimizers: {{name: mine.py:untyped, options: {options}}}")
-    read = plan_suite(suite).cells[0].entry.recipe.options
+    read = plan_suite(suite).cells[0].entry.factory.options
     assert repr([*read.values()]) == "[0.5, False, 4, 'auto', None, '7']"
 
 

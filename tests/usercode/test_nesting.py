@@ -8,7 +8,7 @@ import pytest
 
 import optarena
 from optarena.execution.choice import run_plan
-from optarena.execution.dask.bundle import pack_luggage
+from optarena.execution.dask.bundle import pack_bundle
 from optarena.execution.messages import Packer
 from optarena.suite import plan_suite
 from optarena.usercode.usage import files_used
@@ -100,11 +100,11 @@ def test_a_worker_gets_the_text(nesting):
 @pytest.mark.parametrize("nesting", NESTINGS)
 def test_dask_is_sent_the_text_and_the_data_that_it_read(nesting):
     plan, usage = plan_and_edit(**NESTINGS[nesting]), files_used()
-    luggage = pack_luggage(plan, Packer(plan).briefing, usage)
-    texts = {module.path.name: module.text for module in luggage.briefing.modules.values()}
+    bundle = pack_bundle(plan, Packer(plan).setup, usage)
+    texts = {module.path.name: module.text for module in bundle.setup.modules.values()}
     assert texts["aide.py"] == b"VALUE = 1"
     assert b"OFFSET" in texts["mine.py"]
-    assert luggage.files[Path("offset.txt").absolute()] == b"10"
+    assert bundle.files[Path("offset.txt").absolute()] == b"10"
 
 
 def test_a_plan_runs_again_after_its_report(tmp_path):

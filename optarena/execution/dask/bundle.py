@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from optarena.errors import InputError
-from optarena.execution.messages import Briefing
+from optarena.execution.messages import WorkerSetup
 from optarena.plan.model import Plan
-from optarena.plan.workload import sides_of
+from optarena.plan.workload import entries_and_cases
 from optarena.usercode.packages import files_in
 from optarena.usercode.sources import active_code
 from optarena.usercode.usage import Usage, data_files
@@ -18,9 +18,9 @@ MAX_BYTES = 2**28
 _QUOTED = re.compile(rb"""(?=["']([^"'\n\\]{1,200})["'])""")
 
 
-def _mentioned(briefing: Briefing) -> Iterator[Path]:
+def _mentioned(setup: WorkerSetup) -> Iterator[Path]:
     """What the user's code names in quotes, beside itself or in the working folder."""
-    for module in briefing.modules.values():
+    for module in setup.modules.values():
         for name in map(os.fsdecode, set(_QUOTED.findall(module.text or b""))):
             for base in {module.path.parent, Path.cwd()} if name.strip("./ \0") else ():
                 path = base / name
@@ -29,54 +29,54 @@ def _mentioned(briefing: Briefing) -> Iterator[Path]:
 
 
 @dataclass(frozen=True)
-class Luggage:
+class FileBundle:
     """A briefing, and the data that the code in it reads."""
 
-    briefing: Briefing
+    setup: WorkerSetup
     files: dict[Path, bytes]
     named: list[Path]
     """The files and folders that options name."""
 
     def _is_here(self) -> bool:
-        places = [self.briefing.working_folder, *(m.path for m in self.briefing.modules.values())]
+        places = [self.setup.working_folder, *(m.path for m in self.setup.modules.values())]
         try:
             same = all(path.read_bytes() == data for path, data in self.files.items())
             return same and all(place.exists() for place in places)
         except OSError:
             return False
 
-    def unpack(self, root: Path) -> Briefing:
+    def unpack(self, root: Path) -> WorkerSetup:
         """The briefing for this machine. Unless the disk is shared, files are put under `root`."""
-        briefing = self.briefing
+        setup = self.setup
         if self._is_here():
-            return briefing
+            return setup
 
         def moved(path: Path) -> Path:
             plain = Path(os.path.normpath(path))
             return root / plain.relative_to(plain.anchor)
 
-        texts = {m.path: m.text for m in briefing.modules.values() if m.text is not None}
+        texts = {m.path: m.text for m in setup.modules.values() if m.text is not None}
         for path, data in (self.files | texts).items():
             moved(path).parent.mkdir(parents=True, exist_ok=True)
             moved(path).write_bytes(data)
-        moved(briefing.working_folder).mkdir(parents=True, exist_ok=True)
+        moved(setup.working_folder).mkdir(parents=True, exist_ok=True)
         return replace(
-            briefing,
-            modules={name: m._replace(path=moved(m.path)) for name, m in briefing.modules.items()},
-            folders=[moved(folder) for folder in briefing.folders],
-            working_folder=moved(briefing.working_folder),
+            setup,
+            modules={name: m._replace(path=moved(m.path)) for name, m in setup.modules.items()},
+            folders=[moved(folder) for folder in setup.folders],
+            working_folder=moved(setup.working_folder),
             moved={str(path): moved(path) for path in self.named},
         )
 
 
-def pack_luggage(plan: Plan, briefing: Briefing, usage: Usage) -> Luggage:
+def pack_bundle(plan: Plan, setup: WorkerSetup, usage: Usage) -> FileBundle:
     """Gather what options name, what was read on import, and what the code mentions if it fits."""
-    paths = (path for side in sides_of(plan) for path in side.recipe.files(plan.folder))
+    paths = (path for side in entries_and_cases(plan) for path in side.factory.files(plan.folder))
     named = [path for path in dict.fromkeys(paths) if path.exists()]
     needed = [*named, *data_files(usage.read | active_code().files_read)]
     files: dict[Path, bytes] = {}
     room = MAX_BYTES
-    for path in [*needed, *data_files(map(str, _mentioned(briefing)))]:
+    for path in [*needed, *data_files(map(str, _mentioned(setup)))]:
         members = [file for file in files_in(path) if file not in files]
         size = sum(file.stat().st_size for file in members)
         if size <= room:
@@ -87,4 +87,4 @@ def pack_luggage(plan: Plan, briefing: Briefing, usage: Usage) -> Luggage:
                 f"{path} takes the files to send past {MAX_BYTES >> 20} MB; put it on the workers'"
                 " disk, and open it there from your code"
             )
-    return Luggage(briefing, files, named)
+    return FileBundle(setup, files, named)

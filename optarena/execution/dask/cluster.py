@@ -12,10 +12,10 @@ from typing import Any
 import distributed
 
 from optarena.errors import InputError
-from optarena.execution.dask.bundle import pack_luggage
+from optarena.execution.dask.bundle import pack_bundle
 from optarena.execution.dask.remote import Setup, leave, work
 from optarena.execution.messages import Packer
-from optarena.execution.outcome import Loss, Outcome
+from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.plan.model import Plan, Task
 from optarena.usercode.packages import Packages, installed_version
@@ -62,8 +62,8 @@ class Cluster:
     def prepare(self, plan: Plan, usage: Usage) -> None:
         """Hand the user's code and files to the scheduler, which keeps them for new workers."""
         self._packer = packer = Packer(plan)
-        luggage = pack_luggage(plan, packer.briefing, usage)
-        setup = Setup(luggage, Packages().behind(packer.plugins), sys.version_info[:2])
+        bundle = pack_bundle(plan, packer.setup, usage)
+        setup = Setup(bundle, Packages().behind(packer.plugins), sys.version_info[:2])
         with warnings.catch_warnings():  # scattering, which Dask advises, is lost with its worker
             warnings.filterwarnings("ignore", "Sending large graph")
             self._setup = self._client.submit(bytes, pickle.dumps(setup), key=self._token)
@@ -84,7 +84,7 @@ class Cluster:
             pickled, versions = remote.result()
         except distributed.KilledWorker:
             message = "each Dask worker that took this run died"
-            return Outcome(Loss(BETWEEN_RUNS, "error", message))
+            return Outcome(TaskFailure(BETWEEN_RUNS, "error", message))
         except distributed.CancelledError as error:
             raise InputError(f"the Dask scheduler is lost, or dropped a task: {error}") from None
         _check_versions(versions)
@@ -102,9 +102,9 @@ class Cluster:
                 future.set_exception(error)
             self._running.discard(remote)
 
-        parcel = self._packer.pack(task)
+        message = self._packer.pack(task)
         key = f"optarena-task-{uuid.uuid4().hex}"
-        remote = self._client.submit(work, self._token, self._setup, parcel, key=key)
+        remote = self._client.submit(work, self._token, self._setup, message, key=key)
         self._running.add(remote)
         remote.add_done_callback(finish)
         return future

@@ -14,17 +14,17 @@ from typing import NamedTuple
 from distributed import get_worker
 
 from optarena.errors import InputError
-from optarena.execution.dask.bundle import Luggage
-from optarena.execution.messages import Parcel
-from optarena.execution.outcome import Loss, Outcome
-from optarena.execution.pool import Crew
+from optarena.execution.dask.bundle import FileBundle
+from optarena.execution.messages import TaskMessage
+from optarena.execution.outcome import Outcome, TaskFailure
+from optarena.execution.pool import WorkerPool
 from optarena.usercode.packages import Packages, library_versions
 
 
 class Setup(NamedTuple):
     """What a Dask worker gets once."""
 
-    luggage: Luggage
+    bundle: FileBundle
     packages: dict[str, str]
     """The digests of the caller's optarena and plugins."""
     python: tuple[int, int]
@@ -42,18 +42,18 @@ class _Post:
                 f" {', '.join(unlike)}; install the same as here"
             )
         self.root = Path(get_worker().local_directory, token)
-        self.briefing = setup.luggage.unpack(self.root)
+        self.setup = setup.bundle.unpack(self.root)
         # Dask's nanny makes its worker a daemon, and a daemon may not start processes.
         multiprocessing.current_process().daemon = False
-        self.crew = Crew()
+        self.pool = WorkerPool()
 
-    def run(self, parcel: Parcel) -> Outcome:
+    def run(self, message: TaskMessage) -> Outcome:
         worker = get_worker()
         state = worker.state.tasks[worker.get_current_task()]
-        outcome = self.crew.run(self.briefing, parcel, lambda: state.state == "cancelled")
+        outcome = self.pool.run(self.setup, message, lambda: state.state == "cancelled")
         # Paths are given as the caller knows them, so that rows do not depend on the worker.
         root, result, usage = str(self.root), outcome.result, outcome.usage
-        if isinstance(result, Loss):
+        if isinstance(result, TaskFailure):
             outcome.result = result._replace(message=result.message.replace(root, ""))
         else:
             result["message"][:] = [text.replace(root, "") for text in result["message"]]
@@ -66,13 +66,13 @@ _posts: dict[tuple[str, str], _Post] = {}
 _lock = threading.Lock()
 
 
-def work(token: str, setup: bytes, parcel: Parcel) -> tuple[bytes, dict[str, str]]:
+def work(token: str, setup: bytes, message: TaskMessage) -> tuple[bytes, dict[str, str]]:
     """Run a task. Returns its pickled outcome, and the versions of the libraries that it loaded."""
     key = token, get_worker().address
     with _lock:
         if key not in _posts:
             _posts[key] = _Post(token, pickle.loads(setup))
-    outcome = _posts[key].run(parcel)
+    outcome = _posts[key].run(message)
     return pickle.dumps(outcome), library_versions(outcome.usage.modules)
 
 
@@ -81,5 +81,5 @@ def leave(token: str) -> None:
     with _lock:
         posts = [_posts.pop(key) for key in list(_posts) if key[0] == token]
     for post in posts:
-        post.crew.close()
+        post.pool.close()
         shutil.rmtree(post.root, ignore_errors=True)

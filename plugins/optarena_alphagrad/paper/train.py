@@ -83,8 +83,8 @@ def _validation(case: Case, agent: AlphaGrad, network: Singles) -> float:
     with contextlib.suppress(RunEnded):
         agent.play(Batch(meter), network)
     if not case.known_point:
-        return -float(np.nanmedian(np.arcsinh(meter.books.runs["best"])))
-    times = meter.books.runs["iterate_success"]
+        return -float(np.nanmedian(np.arcsinh(meter.state.runs["best"])))
+    times = meter.state.runs["iterate_success"]
     return float(np.where(times < 0, 0, 1 - times / budget).mean())
 
 

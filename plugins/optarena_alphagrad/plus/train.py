@@ -10,7 +10,7 @@ import torch
 
 from optarena import Batch, InputError
 from optarena.harness.meter import Meter
-from optarena.harness.recording import close_books
+from optarena.harness.recording import finalize
 from optarena.plan.model import Case, Rule
 from optarena.suite import plan_cases
 from optarena.typing import Floats, Ints
@@ -65,9 +65,9 @@ def _play(case: Case, network: Singles, rng: np.random.Generator) -> tuple[Singl
         range(_RUNS),
     )
     batch, journal = Batch(meter), np.zeros((_JOURNAL_ENTRIES, COLUMNS), np.float32)
-    best = [meter.books.runs["best"].copy()]
+    best = [meter.state.runs["best"].copy()]
     for _ in _EXPLORER.rounds(batch, network, journal):
-        best.append(meter.books.runs["best"].copy())
+        best.append(meter.state.runs["best"].copy())
         if journal[0, 0] + 3 * _RUNS >= len(journal):
             break
     for error in meter.errors.values():
@@ -77,7 +77,7 @@ def _play(case: Case, network: Singles, rng: np.random.Generator) -> tuple[Singl
     digits = -np.log10(regret.clip(_SOLVED, 1e300))
     entries = journal[1 : 1 + int(journal[0, 0])]
     decisions = outcomes(entries, digits, meter.evaluations, 1 + batch.gradient_cost)
-    aocc = close_books(meter, batch.x0, np.zeros(_RUNS))["aocc"].mean()
+    aocc = finalize(meter, batch.x0, np.zeros(_RUNS))["aocc"].mean()
     return decisions[rng.permutation(len(decisions))[:_DECISIONS_PER_CASE]], float(aocc)
 
 

@@ -49,7 +49,7 @@ def lessons(cases: Sequence[Case], batch: int) -> list[Lesson]:
 
 def regret(meter: Meter) -> Floats:
     """Each run's so far, free of noise."""
-    return meter.books.runs["best"] - meter.optimum_value  # type: ignore[no-any-return]
+    return meter.state.runs["best"] - meter.optimum_value  # type: ignore[no-any-return]
 
 
 def merit(meter: Meter) -> Floats:

@@ -19,7 +19,7 @@ def meter_of(runs, **problem):
 def test_gradient_and_optimum(spec, rotate):
     for dimension in spec.dimensions or (spec.needs.min_dimension, 5, 8, 17):
         meter = meter_of(range(20), name=spec.name, dimension=dimension, rotate=rotate)
-        batch, x = Batch(meter), meter.books.x0
+        batch, x = Batch(meter), meter.state.x0
         value, gradient = batch.evaluate_with_gradient(x)
         assert (value == batch.evaluate(x)).all()
         steps = 1e-6 * np.eye(dimension)
