@@ -11,6 +11,7 @@ from optarena.plugin.specs import (
     OptimizerSpec,
     ProblemSpec,
     hookimpl,
+    install_command,
 )
 from optarena.version import __version__ as __version__
 
@@ -46,6 +47,10 @@ _LAZY = {
     ],
     "results": ["Results", "load"],
 }
+_MODULES = (
+    *("adapters", "compiled", "testing", "training", "typing"),
+    *("analysis", "export", "gate", "report"),
+)
 
 __all__ = [
     "API_VERSION",
@@ -70,6 +75,7 @@ __all__ = [
     "Skip",
     "from_ask_tell",
     "hookimpl",
+    "install_command",
     "load",
     "minimize",
     "run",
@@ -81,7 +87,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             globals()[name] = value = getattr(import_module(f"optarena.{module}"), name)
             return value
-    if name in ("adapters", "analysis", "compiled", "export", "gate", "report", "testing"):
+    if name in _MODULES:
         return import_module(f"optarena.{name}")
     raise AttributeError(f"module 'optarena' has no attribute {name!r}")
 

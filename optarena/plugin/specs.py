@@ -23,32 +23,33 @@ _hookspec = pluggy.HookspecMarker("optarena")
 
 
 @cache
-def _requirements() -> list[str]:
-    return requires("optarena") or []
+def _requirements(distribution: str) -> list[str]:
+    return requires(distribution) or []
 
 
-def _packages_of(extra: str, minor_version: int) -> list[str]:
+def _packages_of(distribution: str, extra: str, minor_version: int) -> list[str]:
     """What an extra installs on that version of Python 3."""
-    from packaging.markers import Marker  # not at the top, which `import optarena` pays for
+    from packaging.markers import Marker  # imported here to keep `import optarena` fast
 
     setting = {"extra": extra, "python_version": f"3.{minor_version}"}
     packages = []
-    for line in _requirements():
+    for line in _requirements(distribution):
         package, _, marker = line.partition(";")
         if extra in marker and Marker(marker).evaluate(setting):
             packages.append(package.strip())
     return packages
 
 
-def install_command(extra: str) -> str:
-    """How to add one of optarena's extras, wherever optarena itself was installed from.
+def install_command(extra: str, distribution: str = "optarena") -> str:
+    """Advice on how to add an `extra` of an installed `distribution`, for `Needs.install`.
 
+    The command names the extra's own packages, so it works wherever the distribution came from.
     The text ends with the command, so that the rest of its line can be copied to a shell.
     """
     minor = sys.version_info.minor
-    advice = f"add the extra optarena[{extra}]"
+    advice = f"add the extra {distribution}[{extra}]"
     for older in range(minor, _OLDEST_MINOR_VERSION - 1, -1):
-        if packages := _packages_of(extra, older):
+        if packages := _packages_of(distribution, extra, older):
             if older != minor:
                 advice = f"it does not install on Python 3.{minor}; use 3.{older}, and {advice}"
             quoted = " ".join(f'"{package}"' for package in packages)
@@ -123,6 +124,8 @@ class ProblemSpec(Spec):
     """Rough seconds per evaluation, where that is more than a microsecond."""
     variant_of: str = ""
     """Another problem that is the same function, such as this one without bounds."""
+    coco_number: int | None = None
+    """Its number in COCO's bbob suite, if it is one of those functions. Exports keep the number."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from optarena import Needs, ProblemSpec, hookimpl
-from optarena.plugin.specs import install_command
+from optarena import Needs, ProblemSpec, hookimpl, install_command
 from optarena_cutest.twins import ORIGINALS
 
 OPTARENA_API = 1

@@ -36,6 +36,7 @@ def optarena_problems() -> list[ProblemSpec]:
             " benchmarking: noiseless functions definitions",
             needs=_BBOB_NEEDS,
             cost=1e-6,
+            coco_number=number,
         )
         for number, summary in enumerate(_BBOB, 1)
     ]

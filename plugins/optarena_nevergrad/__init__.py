@@ -4,8 +4,7 @@ import csv
 from dataclasses import replace
 from pathlib import Path
 
-from optarena import Needs, OptimizerSpec, hookimpl
-from optarena.plugin.specs import install_command
+from optarena import Needs, OptimizerSpec, hookimpl, install_command
 
 OPTARENA_API = 1
 

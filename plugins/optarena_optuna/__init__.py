@@ -1,7 +1,6 @@
 """Optuna's samplers."""
 
-from optarena import Needs, OptimizerSpec, hookimpl
-from optarena.plugin.specs import install_command
+from optarena import Needs, OptimizerSpec, hookimpl, install_command
 
 OPTARENA_API = 1
 

@@ -216,13 +216,18 @@ def test_an_extras_remedy_suits_the_version_of_python(monkeypatch):
         'solver[fast]>=1; extra == "solve"',
         "old>=1.2; (python_version < '3.13') and extra == 'old'",
     ]
-    monkeypatch.setattr(specs, "_requirements", lambda: requirements)
+    monkeypatch.setattr(specs, "_requirements", lambda distribution: requirements)
     monkeypatch.setattr(specs, "sys", SimpleNamespace(version_info=SimpleNamespace(minor=14)))
     assert specs.install_command("solve").endswith(': pip install "solver[fast]>=1"')
     assert specs.install_command("old") == (
         "it does not install on Python 3.14; use 3.12, and add the extra optarena[old] with:"
         ' pip install "old>=1.2"'
     )
+
+
+def test_another_distributions_extra_has_a_remedy_too():
+    advice = specs.install_command("jupyter", "rich")
+    assert advice.startswith('add the extra rich[jupyter] with: pip install "ipywidgets')
 
 
 @pytest.mark.parametrize(
