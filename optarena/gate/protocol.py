@@ -15,7 +15,7 @@ ProblemKey: TypeAlias = tuple[str, int]
 Problems: TypeAlias = Mapping[ProblemKey, Mapping[str, Any]]
 """The settings of each problem."""
 
-_NOT_KEPT = ("plugin", "shiftable", "probe")
+_NOT_KEPT = ("plugin", "shiftable", "probe", "checkpoints")
 _NO_RULES = (*OBSERVED, "noisy")
 _VECTORS = ("lower", "upper", "start_lower", "start_upper", "x0")
 _MOST_DIFFERENCES = 8

@@ -8,9 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from optarena.plan.checkpoints import checkpoints
 from optarena.problem.probe import Probe
 from optarena.typing import Floats, Ints, Mask
 from optarena.usercode.references import CodeRef, Factory
+
+NOT_STORED = ("factory", "cost", "pointwise")
+"""The fields of a case or an entry that its description leaves out."""
 
 _TASK_SECONDS = 0.5
 _BATCH_SECONDS = 10.0
@@ -114,11 +118,10 @@ class Case:
 
     def describe(self) -> dict[str, Any]:
         """The settings that decide its results, as JSON data."""
-        settings = {
-            k: v for k, v in vars(self).items() if k not in ("factory", "cost", "pointwise")
-        }
+        settings = {name: value for name, value in vars(self).items() if name not in NOT_STORED}
         settings |= {"success": asdict(self.success), "options": self.factory.options}
         settings |= {"noisy": bool(self.noisy), "probe": self.probe and asdict(self.probe)}
+        settings["checkpoints"] = checkpoints(self.budget, self.dimension)
         return dict(plain(settings))
 
 
@@ -136,7 +139,7 @@ class Entry:
 
     def describe(self) -> dict[str, Any]:
         """The settings that decide its results, as JSON data."""
-        settings = {k: v for k, v in vars(self).items() if k not in ("factory", "cost")}
+        settings = {name: value for name, value in vars(self).items() if name not in NOT_STORED}
         return dict(plain(settings | {"options": self.factory.options}))
 
 

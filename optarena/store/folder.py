@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from optarena.errors import InputError
+from optarena.plan.checkpoints import TARGETS
 from optarena.plan.model import Plan
 from optarena.store.columns import KEY, SCHEMA, without_repeats
 from optarena.store.migrations import FORMAT_VERSION, upgrade_manifest, upgrade_table
@@ -44,6 +45,7 @@ def new_manifest(plan: Plan) -> dict[str, Any]:
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "complete": True,
         "suite": plan.describe(),
+        "targets": TARGETS.tolist(),
         "packages": dict(_versions()),
         "platform": {"python": platform.python_version(), "system": platform.platform()},
     }

@@ -4,7 +4,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from optarena.plan.records import upgrade_problem
+from optarena.plan.checkpoints import TARGETS, checkpoints
+from optarena.plan.records import upgrade_optimizer, upgrade_problem
 
 FORMAT_VERSION = 2
 
@@ -15,8 +16,17 @@ _ADDED_COLUMNS = {"score_error": 0.0}
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     """A manifest of any format up to today's, in today's."""
     suite = manifest["suite"]
+    optimizers = [upgrade_optimizer(optimizer) for optimizer in suite["optimizers"]]
     problems = [upgrade_problem(problem) for problem in suite["problems"]]
-    return manifest | {"format_version": FORMAT_VERSION, "suite": suite | {"problems": problems}}
+    # Format 1 stores neither its checkpoints nor its targets. They are the same as today's.
+    for problem in problems:
+        if "checkpoints" not in problem:
+            problem["checkpoints"] = checkpoints(problem["budget"], problem["dimension"]).tolist()
+    return manifest | {
+        "format_version": FORMAT_VERSION,
+        "suite": suite | {"optimizers": optimizers, "problems": problems},
+        "targets": manifest.get("targets", TARGETS.tolist()),
+    }
 
 
 def upgrade_table(table: pa.Table) -> pa.Table:

@@ -36,6 +36,28 @@ def test_every_stored_value_is_read(stored):
     assert files == {path: path.read_bytes() for path in files}
 
 
+def test_format_1_gets_the_checkpoints_and_targets_that_it_was_written_with(stored):
+    results = optarena.load("results")
+    np.testing.assert_allclose(results.manifest["targets"], np.logspace(2, -8, 51))
+    for cell in results.cells:
+        budget, dimension = cell.case["budget"], cell.case["dimension"]
+        counts = {round(10 ** (k / 10)) for k in range(50)} | {budget}
+        counts |= {k * dimension for k in range(1, 21)}
+        assert cell.case["checkpoints"] == sorted(n for n in counts if n <= budget)
+        assert matrix(cell.table, "curve").shape[1] == len(cell.case["checkpoints"])
+
+
+def test_stored_descriptions_get_every_field_of_new_ones(stored):
+    old, new = optarena.load("results"), optarena.run("suite.yaml", jobs=0)
+    assert old.manifest["targets"] == new.manifest["targets"]
+    for before, after in zip(old.cells, new.cells, strict=True):
+        assert before.case.keys() == after.case.keys()
+        assert before.case["checkpoints"] == after.case["checkpoints"]
+        assert before.entry.keys() == after.entry.keys()
+    gate.write_baseline(new, "new.json")
+    assert "checkpoints" not in Path("new.json").read_text()
+
+
 def test_the_summary_and_the_report_are_made(stored):
     results, then = optarena.load("results"), pd.read_csv("summary.csv")
     columns = ["optimizer", "problem", "rank", "success_rate", "median_regret", "median_value"]
