@@ -1,4 +1,8 @@
 import os
+import random
+import time
+from collections import defaultdict
+from itertools import chain, zip_longest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -15,6 +19,49 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+SWEEP_CASES = 20
+"""A sample draws only from tests with this many cases, because each case of such a sweep is short.
+
+The other slow tests, such as real installs and the papers' figures, can take many minutes each.
+"""
+DEADLINE = pytest.StashKey[float]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", metavar="SEED", help="Run a random sample of the sweeps' cases.")
+    parser.addoption(
+        "--sample-seconds",
+        type=float,
+        default=90,
+        help="With --sample, start no test after this many seconds. Default: 90.",
+    )
+
+
+@pytest.hookimpl(trylast=True)  # after -m and -k have made their selection
+def pytest_collection_modifyitems(config, items):
+    """With --sample, shuffle the sweeps' cases by the seed, and let the sweeps take turns."""
+    if (seed := config.getoption("sample")) is None:
+        return
+    cases = defaultdict(list)
+    for item in items:
+        cases[item.nodeid.partition("[")[0]].append(item)
+    sweeps = [sweep for sweep in cases.values() if len(sweep) >= SWEEP_CASES]
+    for sweep in sweeps:
+        random.Random(seed).shuffle(sweep)
+    sample = [item for item in chain(*zip_longest(*sweeps)) if item is not None]
+    config.hook.pytest_deselected(items=list(set(items) - set(sample)))
+    items[:] = sample
+    config.stash[DEADLINE] = time.monotonic() + config.getoption("sample_seconds")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item):
+    """Deselect the tests that a sample has no time left for."""
+    if DEADLINE in item.config.stash and time.monotonic() > item.config.stash[DEADLINE]:
+        item.config.hook.pytest_deselected(items=[item])
+        return True
+    return None
 
 
 @pytest.fixture(scope="session")
