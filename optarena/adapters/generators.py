@@ -9,7 +9,7 @@ import numpy as np
 
 @contextmanager
 def global_generators(seed: int) -> Iterator[None]:
-    """Seed `numpy.random` and `random` for a library that draws from them, then put them back."""
+    """Seed `numpy.random` and `random` for a block, then restore them. `seed` is below 2**32."""
     numpy_state, python_state = np.random.get_state(), random.getstate()
     np.random.seed(seed)
     random.seed(seed)

@@ -11,6 +11,7 @@ from optarena.harness.run import Run
 from optarena.typing import Floats
 
 _MOST_REPEATS = 100
+"""How often in succession a library may ask for one point free of charge."""
 _PATIENCE = 20
 """How many points for each variable a library may try before it has found a real value."""
 _NO_BOUND = 1e19
@@ -18,7 +19,7 @@ _NO_BOUND = 1e19
 
 
 class Breakdown(Exception):
-    """The library asks for a NaN point, asks for one point without end, or finds no real value."""
+    """Ends a library's call without failing the run. The best point so far is the answer."""
 
 
 class _StartAgain(Exception):
@@ -26,7 +27,11 @@ class _StartAgain(Exception):
 
 
 class LibraryObjective:
-    """A run's values and gradients, passed through a `ValueMap`. `run_library` makes one."""
+    """A run's values and gradients, passed through a `ValueMap`. `run_library` makes one.
+
+    Points and gradients are (D,) float arrays. Each method raises `Breakdown` if the library asks
+    for a point that is not finite, asks for one point without end, or finds no real value.
+    """
 
     def __init__(self, run: Run, rescale: bool, largest: float, free_repeats: bool) -> None:
         self._run, self._rescale, self._largest = run, rescale, largest
@@ -39,10 +44,10 @@ class LibraryObjective:
         self._value = np.nan
         self._gradient: Floats | None = None
         self.x0 = run.x0
-        """Where the library starts."""
+        """(D,): the point where the library is to start."""
 
     def value(self, x: Floats) -> float:
-        """The value at a point."""
+        """The value at a point, which is always finite."""
         if not self._is_repeat(x):
             self._value, self._gradient = self._run.evaluate(x), None
         told = self._map(self._value)
@@ -69,8 +74,8 @@ class LibraryObjective:
         gradient = self._run.differences(x, self._value)
         return self._map.with_gradient(self._value, gradient, self._reach)[1]
 
-    def leave_plateau(self) -> bool:
-        """Draw points while all values have been NaN or one huge penalty. Says if it drew any."""
+    def _leave_plateau(self) -> bool:
+        """Draw points while all values are NaN or one huge penalty. True if any was drawn."""
         self._patience = -1
         low, high = step_box(self._run)
         drew = self._map.uninformed
@@ -116,7 +121,7 @@ def run_library(
 
     Where the first values were all NaN or penalties, they say nothing of the objective's size. So
     `solve` is called again at the first real value, and `objective.x0` is then that point. If it
-    returns or stalls before there has been one, random points of the start box are tried for it.
+    returns or stalls before there has been one, random points of the start box are tried instead.
 
     `rescale` and `largest` are those of `ValueMap`. With `free_repeats`, a point that is asked for
     twice in succession is paid for once, unless there is noise.
@@ -125,14 +130,14 @@ def run_library(
     with np.errstate(over="ignore"):
         while run.remaining:
             with suppress(_StartAgain):
-                with suppress(Breakdown):  # the best point so far stands
+                with suppress(Breakdown):
                     solve(objective)
-                if not objective.leave_plateau():
+                if not objective._leave_plateau():
                     return
 
 
 def step_box(run: Run) -> tuple[Floats, Floats]:
-    """The box that sets the size of first steps.
+    """The box that sets the size of first steps, as finite (D,) arrays `(low, high)`.
 
     It is the start box, except where a vast one, such as [-1e20, 1e20], only stands for no bounds.
     There it reaches max(1, |x0|) to each side of x0, as it does for infinite bounds.

@@ -1,4 +1,4 @@
-"""Checks the options that an adapter passes on to its library."""
+"""Checks the options that an adapter passes on to its library. Each check raises `OptionError`."""
 
 import copy
 from collections.abc import Callable, Collection, Iterable
@@ -12,20 +12,23 @@ _rehearsed: set[str] = set()
 
 
 def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
-    """Raise `OptionError` for a name that the library would ignore or meet only in a run."""
+    """Refuse the first of the `given` names that is not `known`, and suggest a correction."""
     for name in given:
         if name not in known:
             raise OptionError(name, f"is not an option; {suggestion(name, known)}")
 
 
 def keyword_options(code: Any, given: dict[str, Any], reserved: Iterable[str]) -> dict[str, Any]:
-    """Options checked against a library's signature, less the parameters that the adapter sets."""
+    """The `given` options, checked and converted by the signature of `code`, a class or function.
+
+    `reserved` names the parameters that the adapter sets itself, and that users therefore cannot.
+    """
     checked = check_options(code, given, dict.fromkeys(reserved), Path(), takes_run=False)
     return {name: checked[name] for name in given}
 
 
 def try_options(options: dict[str, Any], attempt: Callable[[dict[str, Any]], object]) -> None:
-    """Raise `OptionError` if `attempt(options)` fails, naming the option that makes it fail."""
+    """Call `attempt(options)`. If it raises, refuse the option without which it succeeds."""
 
     def failure(subset: dict[str, Any]) -> Exception | None:
         try:
@@ -42,13 +45,14 @@ def try_options(options: dict[str, Any], attempt: Callable[[dict[str, Any]], obj
 
 
 def rehearse(adapter: Any, budget: int) -> None:
-    """Try `adapter.options` in a short run on a 4-D sphere, once in each process.
+    """Try the dict `adapter.options` in a run of `budget` evaluations on a 4-D sphere.
 
-    Most libraries look at a value only when they come to use it.
+    Most libraries check a value only when they come to use it. Call this at the end of the
+    adapter's constructor. It runs a shallow copy, once in each process for each setting.
     """
 
     def attempt(options: dict[str, Any]) -> None:
-        from optarena.api import minimize
+        from optarena.api import minimize  # a worker with no options to try never needs it
 
         stand_in = copy.copy(adapter)
         stand_in.options = options

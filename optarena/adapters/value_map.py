@@ -5,8 +5,8 @@ step as long as the gradient, clip large values, and freeze on NaN. So each valu
 an increasing function, which is the identity for a well-scaled objective:
 
 - If the first value that is not zero is very small or very large, all values are multiplied by a
-  power of two, which rounds nothing. Where there is a gradient, its size decides. Nothing is
-  subtracted, since that would lose the digits near a minimum.
+  power of two, which adds no rounding error. Where there is a gradient, its size decides. Nothing
+  is subtracted, since that would lose the digits near a minimum.
 - A value above 1e12 that is a million times the size of all before it is a penalty. The first
   penalty, NaN or infinity fixes a threshold above every value so far. Values above the threshold
   are compressed in their order, and NaN and both infinities come after them all.
@@ -21,7 +21,7 @@ from optarena.typing import Floats
 SMALLEST = 2.0**-7
 """The least size of a first value or gradient that is left as it is."""
 LARGEST = 2.0**40
-"""The greatest, unless an adapter knows that its library needs less."""
+"""The greatest such size, unless an adapter knows that its library needs less."""
 
 _PENALTY_RATIO = 1e6
 _LEAST_PENALTY = 1e12
@@ -35,7 +35,7 @@ _NO_VALUE = 8.0
 
 
 def power_of_two(size: float, largest: float = LARGEST) -> float:
-    """The factor that brings a positive size to about 1,000, or 1 if it is moderate."""
+    """The factor that brings a positive `size` to about 1,000; 1 if it is 2**-7 to `largest`."""
     if SMALLEST <= size <= largest:
         return 1.0
     return ldexp(1.0, min(10 - frexp(size)[1], 1000))
@@ -76,9 +76,9 @@ class ValueMap:
         return self._outside_range(value, 0.0)[0]
 
     def with_gradient(self, value: float, gradient: Floats, reach: float) -> tuple[float, Floats]:
-        """The value and gradient to tell the library. Slopes that mean nothing become zero.
+        """The value and (D,) gradient to tell the library. Meaningless slopes become zero.
 
-        `reach` is a length of a typical step, which turns a slope into a change of value.
+        `reach` is the length of a typical step, which turns a slope into a change of value.
         """
         slopes = gradient.tolist()
         change = max(map(abs, slopes)) * reach

@@ -13,7 +13,7 @@ class InputError(ValueError):
 
 
 class OptionError(InputError):
-    """An option is unknown or out of range. The suite reader adds the file and line."""
+    """As in `OptionError("size", "is 3; use an even number")`. A suite adds its file and line."""
 
     def __init__(self, option: str, complaint: str) -> None:
         super().__init__(option, complaint)
@@ -33,7 +33,7 @@ class RunEnded(BaseException):
 
 
 def suggestion(word: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """The remedy for an unknown name: what it likely means, else `otherwise`, else the choices."""
+    """The remedy for an unknown `word`: the likely `choices`, else `otherwise`, else them all."""
     names = list(dict.fromkeys(choices))
     if likely := likely_meanings(word, names):
         return f"did you mean {' or '.join(map(repr, likely))}?"

@@ -36,7 +36,7 @@ def _allowed_typos(first: str, second: str) -> int:
     return 1 if longer >= 3 or 0 < shorter < longer else 0
 
 
-def _unlikeness(word: str, name: str) -> int | None:
+def _difference(word: str, name: str) -> int | None:
     """0 for the same letters, 1 or 2 for as many typos, 3 for a part of a name, or else None."""
     if _numbers(word) and _numbers(name) and _numbers(word) != _numbers(name):
         return None  # another number is another thing, however few letters differ
@@ -52,22 +52,22 @@ def _unlikeness(word: str, name: str) -> int | None:
     return 3 if shortened or qualified else None
 
 
-def _unlikeness_in_family(word: str, name: str) -> float | None:
-    """As `_unlikeness`, for a name such as `scipy.BFGS`, whose family may have been left out."""
+def _difference_in_family(word: str, name: str) -> float | None:
+    """As `_difference`, for a name such as `scipy.BFGS`, whose family may have been left out."""
     family, dot, member = name.partition(".")
     if not dot or "(" in family:  # the label `adam(lr=0.1)` has no family
-        return _unlikeness(word, name)
+        return _difference(word, name)
     if word.startswith(f"{family}."):  # the shared letters are no evidence
-        return _unlikeness(word.removeprefix(f"{family}."), member)
-    whole, alone = _unlikeness(word, name), _unlikeness(word, member)
+        return _difference(word.removeprefix(f"{family}."), member)
+    whole, alone = _difference(word, name), _difference(word, member)
     if alone is not None and (whole is None or alone < whole):
-        return alone + 0.5  # a missing family is a smaller slip than a typo
+        return alone + 0.5  # a missing family is a smaller mistake than a typo
     return whole
 
 
 def likely_meanings(word: str, names: Sequence[str]) -> list[str]:
     """The names that a word differs from least, if it is close to them and they are few."""
-    found = {name: _unlikeness_in_family(word.casefold(), name.casefold()) for name in names}
+    found = {name: _difference_in_family(word.casefold(), name.casefold()) for name in names}
     scores = {name: score for name, score in found.items() if score is not None}
     least = min(scores.values(), default=0)
     best = [name for name, score in scores.items() if score == least]

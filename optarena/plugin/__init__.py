@@ -1,1 +1,1 @@
-"""Finds plugins, and reads what they offer and which options it takes."""
+"""Finds plugins, and reads the specs that they register and the options of their code."""

@@ -85,7 +85,7 @@ def options_of(code: Any, fixed: Collection[str] = (), *, takes_run: bool = True
 
 
 def _like_default(option: Option, value: Any) -> Any:
-    """Text for an untyped option whose default is not: `no` would be true, and "0.5" no number."""
+    """Convert text to the type of an untyped option's default, or `no` would count as true."""
     if option.annotation is Any and isinstance(value, str):
         if option.default is None and value == "None":
             return None

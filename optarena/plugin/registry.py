@@ -62,20 +62,16 @@ def matches(name: str, pattern: str) -> bool:
 
 @dataclass
 class Catalog(Generic[S]):
-    """Every offer of one kind, by name."""
+    """The registered specs of one kind. `claims` holds, for each name, all that have it."""
 
     kind: str
     plugins: list[Plugin] = field(default_factory=list)
     claims: defaultdict[str, list[Registered[S]]] = field(default_factory=lambda: defaultdict(list))
 
     def offers(self, pattern: str = "*") -> list[Registered[S]]:
-        """The offers whose names fit a glob, rival claims included."""
-        return [
-            o
-            for name, duplicates in self.claims.items()
-            if matches(name, pattern)
-            for o in duplicates
-        ]
+        """The registered specs whose names fit a glob, duplicates included."""
+        names = (name for name in self.claims if matches(name, pattern))
+        return [registered for name in names for registered in self.claims[name]]
 
     def conflict(self, name: str) -> str:
         """Why a name is ambiguous, or an empty string."""
@@ -91,7 +87,7 @@ class Catalog(Generic[S]):
         return f"claimed by the plugins {plugins}; uninstall {' or '.join(sorted(others))}"
 
     def remedy(self, name: str) -> str:
-        """What to do about a name or glob that fits no offer."""
+        """What to do about a name or glob that fits nothing registered."""
         families = [f"{known.partition('.')[0]}.*" for known in self.claims if "." in known]
         own = f"{name.partition('.')[0]}.*".casefold()
         listing = f"optarena list-{self.kind}s"
@@ -101,11 +97,10 @@ class Catalog(Generic[S]):
         return suggestion(name, choices, f"see `{listing}`")
 
     def find(self, name: str) -> Registered[S]:
-        """The one offer with this name. Letter case matters only between names that it parts."""
-        folded = name.casefold()
-        names = (
-            [name] if name in self.claims else [n for n in self.claims if n.casefold() == folded]
-        )
+        """The spec with this name. Letter case matters only where two names differ in no more."""
+        names = [name]
+        if name not in self.claims:
+            names = [known for known in self.claims if known.casefold() == name.casefold()]
         if not names:
             remedy = self.remedy(name)
             disabled = "".join(f"; the plugin {p} is disabled" for p in self.plugins if p.error)
@@ -119,7 +114,7 @@ class Catalog(Generic[S]):
 
 
 class Registry(NamedTuple):
-    """All that the installed plugins offer."""
+    """All that the installed plugins register."""
 
     plugins: list[Plugin]
     optimizers: Catalog[OptimizerSpec]
@@ -141,8 +136,8 @@ class Registry(NamedTuple):
 
 
 def _collect(caller: pluggy.HookCaller, kind: type[S]) -> list[S]:
-    """A hook's specs, checked for whatever would later break a listing of everyone's."""
-    specs = [spec for offered in caller() for spec in offered]
+    """A hook's specs, checked now so that a malformed one cannot break a later listing."""
+    specs = [spec for returned in caller() for spec in returned]
     for spec in specs:
         if not isinstance(spec, kind):
             raise TypeError(f"{caller.name} returned {spec!r}; return a list of {kind.__name__}")
@@ -157,7 +152,7 @@ def _collect(caller: pluggy.HookCaller, kind: type[S]) -> list[S]:
 
 
 def _check_hooks(module: object, manager: pluggy.PluginManager) -> None:
-    """Refuse the slips that would otherwise leave a plugin silently empty."""
+    """Refuse the mistakes that would otherwise leave a plugin silently empty."""
     for name in dir(module):
         if manager.parse_hookimpl_opts(module, name) is None and name in _HOOKS:
             raise TypeError(f"{name} is not marked as a hook; put @optarena.hookimpl above it")
@@ -183,12 +178,9 @@ def _register(point: EntryPoint, plugin: Plugin, into: Registry) -> None:
     optimizers = _collect(manager.hook.optarena_optimizers, OptimizerSpec)
     problems = _collect(manager.hook.optarena_problems, ProblemSpec)
     commands = _collect(manager.hook.optarena_commands, CommandSpec)
-    for optimizer in optimizers:
-        into.optimizers.claims[optimizer.name].append(Registered(optimizer, plugin))
-    for problem in problems:
-        into.problems.claims[problem.name].append(Registered(problem, plugin))
-    for command in commands:
-        into.commands.claims[command.name].append(Registered(command, plugin))
+    for catalog, specs in zip(into.catalogs, (optimizers, problems, commands), strict=True):
+        for spec in specs:
+            catalog.claims[spec.name].append(Registered(spec, plugin))
 
 
 @cache

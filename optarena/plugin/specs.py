@@ -1,4 +1,4 @@
-"""Light descriptions of what a plugin offers, and the hooks that return them.
+"""Light descriptions of what a plugin registers, and the hooks that return them.
 
 A plugin's entry-point module imports only this much, so listing never loads a heavy library.
 """
@@ -109,7 +109,7 @@ class OptimizerSpec(Spec):
     """Rough seconds per evaluation. It sizes and orders tasks and enters no score."""
     adapts: str = ""
     """A base class, as `module.qualname`. A user's subclass of it runs through this optimizer,
-    which gets a `CodeRef` for the subclass as its option `wrapped`."""
+    which gets an `optarena.adapters.CodeRef` for the subclass as its argument `wrapped`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,11 +138,11 @@ class Hooks:
 
     @_hookspec
     def optarena_optimizers(self) -> Sequence[OptimizerSpec] | None:
-        """The optimizers that the plugin offers."""
+        """The optimizers that the plugin registers."""
 
     @_hookspec
     def optarena_problems(self) -> Sequence[ProblemSpec] | None:
-        """The problems that the plugin offers."""
+        """The problems that the plugin registers."""
 
     @_hookspec
     def optarena_commands(self) -> Sequence[CommandSpec] | None:

@@ -22,8 +22,8 @@ _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,62}[A-Za-z0-9])?")
 """The names that Python's packaging allows a distribution, up to 64 characters."""
 
 
-class _Blanks(Template):
-    delimiter = "%%"  # a workflow file is full of dollar signs
+class _Template(Template):
+    delimiter = "%%"  # a workflow file has dollar signs of its own
 
 
 def _module_for(name: str) -> str:
@@ -35,13 +35,14 @@ def _module_for(name: str) -> str:
         )
     module = "optarena_" + re.sub(r"[-_.]+", "_", name).lower().removeprefix("optarena_")
     taken = [
-        f"the {catalog.kind} {offer.spec.name} of the plugin {offer.plugin}"
+        f"the {catalog.kind} {found.spec.name} of the plugin {found.plugin}"
         for catalog in (registry().optimizers, registry().problems)
         for pattern in (name, f"{name}-valley")
-        for offer in catalog.offers(pattern)
+        for found in catalog.offers(pattern)
     ]
     taken += [f"the installed package {found.name}" for found in distributions(name=name)]
-    taken += [f"the module {module}"] if find_spec(module) else []
+    if find_spec(module):
+        taken.append(f"the module {module}")
     if taken:
         raise InputError(f"NAME is {name!r}, which clashes with {taken[0]}; choose another")
     return module
@@ -55,12 +56,12 @@ def _source() -> str:
     return f"{origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
 
 
-def _fill_in(folder: Path, **blanks: object) -> None:
+def _fill_in(folder: Path, **values: object) -> None:
     for template in _TEMPLATE.rglob("*.tmpl"):
         place = template.relative_to(_TEMPLATE).with_suffix("").as_posix()
-        file = folder / place.replace("MODULE", str(blanks["module"]))
+        file = folder / place.replace("MODULE", str(values["module"]))
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(_Blanks(template.read_text("utf-8")).substitute(blanks), "utf-8")
+        file.write_text(_Template(template.read_text("utf-8")).substitute(values), "utf-8")
 
 
 def _record_baseline(folder: Path, scratch: Path, name: str, module: str) -> None:
@@ -95,8 +96,8 @@ def write_plugin(name: str, folder: Path) -> str:
             raise InputError(f"{folder} is not empty; move it, or choose another NAME")
         with TemporaryDirectory() as scratch:
             draft = Path(scratch, "package")
-            blanks = {"version": _VERSION, "api": API_VERSION, "source": _source()}
-            _fill_in(draft, name=name, module=module, **blanks)
+            values = {"version": _VERSION, "api": API_VERSION, "source": _source()}
+            _fill_in(draft, name=name, module=module, **values)
             _record_baseline(draft, Path(scratch), name, module)
             caches = shutil.ignore_patterns("__pycache__")
             shutil.copytree(draft, folder, ignore=caches, dirs_exist_ok=True)

@@ -11,7 +11,7 @@ from optarena.plugin.registry import registry
 from optarena.plugin.specs import Needs
 from optarena.suite import plan_suite
 from optarena.testing.failure import ConformanceError
-from optarena.testing.probe import Probe, Trace, trace, trace_in_new_process
+from optarena.testing.tracing import RecordingProblem, Trace, trace, trace_in_new_process
 
 _BATCH = (0, 1, 2, 3, 4, 5)
 _OTHER_BATCHES = ((0, 6, 2, 7, 4, 8), (9, 1, 10, 3, 11, 5), (5, 2), (1,))
@@ -23,7 +23,7 @@ _STATEFUL = "carries state from run to run"
 _KEEP_LOCAL = "keep state in local variables or on `self`, not in a module or a class"
 
 
-def _parting(first: Trace, second: Trace) -> int | None:
+def _first_difference(first: Trace, second: Trace) -> int | None:
     """The index of the first evaluation at which two runs differ, if they do."""
     for index, (a, b) in enumerate(zip(first.points, second.points, strict=False)):
         if (a != b).any():
@@ -33,7 +33,7 @@ def _parting(first: Trace, second: Trace) -> int | None:
 
 
 def _is_rounding(first: Trace, second: Trace, index: int) -> bool:
-    """Whether two runs part by no more than a float32 network's sums vary with the batch size."""
+    """Whether two runs differ by no more than a float32 network's sums vary with the batch size."""
     if not 0 < index < min(len(first.points), len(second.points)):
         return False
     point = first.points[index]
@@ -47,7 +47,7 @@ def _difference(
 ) -> str:
     """Where the runs that two sets of traces share first differ, or an empty string."""
     for run in sorted(first.keys() & second.keys()):
-        index = _parting(first[run], second[run])
+        index = _first_difference(first[run], second[run])
         if index is not None and (exact or not _is_rounding(first[run], second[run], index)):
             return f"run {run} in {task.cell.case.dimension}-D differs at evaluation {index + 1}"
     return ""
@@ -58,9 +58,10 @@ def _cells(
 ) -> Sequence[Cell]:
     """Bounded problems and, unless the optimizer needs bounds, an unbounded one."""
     boxes = [(dimension, "bounds") for dimension in dimensions]
-    boxes += [] if needs.bounds else [(dimensions[0], "start")]
+    if not needs.bounds:
+        boxes.append((dimensions[0], "start"))
     problems = [
-        {"name": Probe(), "label": key, "dimension": dimension, key: [-5, 5]}
+        {"name": RecordingProblem(), "label": key, "dimension": dimension, key: [-5, 5]}
         for dimension, key in boxes
     ]
     return plan_suite({"budget": budget, "optimizers": [entry], "problems": problems}).cells
@@ -68,7 +69,8 @@ def _cells(
 
 def _check_runs(cell: Cell, traces: Mapping[int, Trace], needs: Needs) -> None:
     name, case = cell.entry.name, cell.case
-    where = f"on a{' ' if case.label == 'bounds' else 'n un'}bounded {case.dimension}-D bowl"
+    kind = "a bounded" if case.label == "bounds" else "an unbounded"
+    where = f"on {kind} {case.dimension}-D bowl"
     for run in traces.values():
         if run.status == "error":
             raise ConformanceError(f"{name} fails {where}: {run.message}")
@@ -115,8 +117,9 @@ def check_optimizer(
     its gradients, and keep the rows of a batch apart.
 
     `optimizer` is a registered name, "file.py:name", a function, a class or an object. A registered
-    one has its spec's `needs`. `new_process=False` saves a second or two, and misses faults that
-    stay the same throughout a process, such as a cache that the first run fills.
+    one has its spec's `needs`. It runs with `options` in each of `dimensions`, for `budget`
+    evaluations. `new_process=False` saves a second or two, but misses faults that stay the same
+    throughout a process, such as a cache that the first run fills.
     """
     __tracebackhide__ = True
     if needs is None:
@@ -130,7 +133,7 @@ def check_optimizer(
     name, lock_step = cells[0].entry.name, cells[0].entry.lock_step
     tasks = [Task(cell, runs) for cell in cells for runs in ([_BATCH] if lock_step else [[0], [1]])]
 
-    # The repeat runs the tasks backwards, so that each one has a different past.
+    # The repeat runs the tasks backwards, so that each one follows different runs.
     elsewhere = trace_in_new_process(tasks[::-1]) if new_process else None
     first = [trace(task) for task in tasks]
     for task, traces in zip(tasks, first, strict=True):

@@ -15,7 +15,7 @@ from optarena.plan.model import Case
 from optarena.plugin.registry import registry
 from optarena.suite import plan_suite
 from optarena.testing.failure import ConformanceError
-from optarena.typing import Floats
+from optarena.typing import Floats, Mask
 
 _ROWS = 3
 _POINTS = 4
@@ -30,7 +30,7 @@ def _shown(point: Floats) -> str:
     return np.array2string(point, precision=6, separator=", ", threshold=8)
 
 
-class _Examination:
+class _Checks:
     """A few instances of one case, and some points in each."""
 
     def __init__(self, case: Case, tolerance: float) -> None:
@@ -45,17 +45,18 @@ class _Examination:
         if not np.isfinite(self.values).any():
             self.fail("has no finite value in its start box, so nothing is checked")
 
-    def fail(self, fault: str) -> NoReturn:
-        raise ConformanceError(f"{self.case.name} in {self.whole_case.dimension}-D {fault}")
+    def fail(self, fault: str, cause: BaseException | None = None) -> NoReturn:
+        message = f"{self.case.name} in {self.whole_case.dimension}-D {fault}"
+        raise ConformanceError(message) from cause
 
     @contextmanager
     def calling(self, meter: Meter) -> Iterator[None]:
         """Raise what the harness would have recorded as an `error` row."""
         with suppress(RunEnded):
             yield
-        for error in meter.errors.values():
-            place = f"{self.case.name} in {self.whole_case.dimension}-D"
-            raise ConformanceError(f"{place} fails: {type(error).__name__}: {error}") from error
+        if meter.errors:
+            error = next(iter(meter.errors.values()))
+            self.fail(f"fails: {type(error).__name__}: {error}", error)
 
     def evaluate(self, x: Floats) -> Floats:
         with self.calling(self.meter):
@@ -146,25 +147,27 @@ class _Examination:
         case, claimed, place = self.case, self.meter.optimum_value, self.meter.optimum_x
         starts = [self.batch.x0]
         if case.known_point:
-            for point in place[((place < case.lower) | (place > case.upper)).any(axis=1)]:
-                self.fail(f"has a false optimum: {_shown(point)} is outside the bounds")
+            outside = ((place < case.lower) | (place > case.upper)).any(axis=1)
+            if outside.any():
+                self.fail(f"has a false optimum: {_shown(place[outside][0])} is outside the bounds")
             there = self.evaluate(place)
             claimed = claimed if case.known_value else there
             starts.append(place)
         slack = 1e-5 * self.tolerance * np.maximum(np.abs(claimed), 1)
-        if case.known_point:
-            for row in np.flatnonzero(~(np.abs(there - claimed) <= slack)):
-                self.fail(
-                    f"has a false optimum: the value at {_shown(place[row])} in instance"
-                    f" {row + 1} is {there[row]:.15g}, not {claimed[row]:.15g}"
-                )
-        for start in starts:
-            x, values = self.descend(start, evaluations)
-            for row in np.flatnonzero(values < claimed - slack):
+
+        def refuse(wrong: Mask, x: Floats, values: Floats, relation: str) -> None:
+            if wrong.any():
+                row = wrong.argmax()
                 self.fail(
                     f"has a false optimum: the value at {_shown(x[row])} in instance {row + 1} is"
-                    f" {values[row]:.15g}, below {claimed[row]:.15g}"
+                    f" {values[row]:.15g}, {relation} {claimed[row]:.15g}"
                 )
+
+        if case.known_point:
+            refuse(~(np.abs(there - claimed) <= slack), place, there, "not")
+        for start in starts:
+            x, values = self.descend(start, evaluations)
+            refuse(values < claimed - slack, x, values, "below")
 
 
 def _dimensions(name: str) -> Sequence[int]:
@@ -198,12 +201,12 @@ def check_problem(
         settings.setdefault("dimension", (2, 5))
     entry = {"name": problem, "options": dict(options or {}), **settings}
     for cell in plan_suite({"optimizers": [lambda run: None], "problems": [entry]}).cells:
-        examination = _Examination(cell.case, tolerance)
+        checks = _Checks(cell.case, tolerance)
         if cell.case.noisy:
-            examination.check_noise()
+            checks.check_noise()
             continue
-        examination.check_values()
+        checks.check_values()
         if cell.case.exact_gradient:
-            examination.check_gradients()
+            checks.check_gradients()
         if cell.case.known_value or cell.case.known_point:
-            examination.check_optimum(evaluations)
+            checks.check_optimum(evaluations)

@@ -29,32 +29,32 @@ def _update(slots: Slots, first: int, end: int, options: Floats) -> bool:
     m, v = flat(slots.vectors[_MEAN, first:], n), flat(slots.vectors[_SQUARE, first:], n)
     x, new_x = flat(slots.point[first:], n), flat(slots.x[first:], n)
     gradient = flat(slots.gradient[first:], n)
-    sound = True
+    usable = True
     for k in range(len(x)):
         g = gradient[k]
         m[k] = mean = beta1 * m[k] + (1 - beta1) * g
         v[k] = square = beta2 * v[k] + (1 - beta2) * g * g
         new_x[k] = x[k] - size * mean / (math.sqrt(square) + floor)
-        sound &= (square < math.inf) & (g != 0)
+        usable &= (square < math.inf) & (g != 0)
     for i in range(first, end):
         slots.scalars[i, _BIAS1], slots.scalars[i, _BIAS2], slots.moved[i] = bias1, bias2, True
-    return sound
+    return usable
 
 
 @inline
 def _has_failed(slots: Slots, i: int, starting: bool) -> bool:
-    """Whether the step just made is of no use.
+    """Whether the step just made must be discarded.
 
     That is so if a moment is not finite, or if the gradient is zero at a point that is not known
     to be as low as the start, as inside a penalty. A start must have a value too.
     """
-    finite, level = True, True
+    finite, is_flat = True, True
     for j in range(slots.x.shape[1]):
         finite &= slots.vectors[_SQUARE, i, j] < math.inf
-        level &= slots.gradient[i, j] == 0
+        is_flat &= slots.gradient[i, j] == 0
     if starting:
-        return not finite or level or not abs(slots.value[i]) < math.inf
-    return not finite or (level and not slots.value[i] <= slots.scalars[i, _FIRST_VALUE])
+        return not finite or is_flat or not abs(slots.value[i]) < math.inf
+    return not finite or (is_flat and not slots.value[i] <= slots.scalars[i, _FIRST_VALUE])
 
 
 @inline

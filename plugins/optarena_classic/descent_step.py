@@ -2,7 +2,7 @@
 
 Equation numbers are those of Nocedal and Wright (2006). Trials lie on the projected path
 clip(x + t d), so a search slides along a bound. `i` is always the slot. The state's rows are
-padded with zeros, and are worked on in lanes.
+padded with zeros, and are processed in SIMD lanes.
 
 Values and gradients enter only as ratios, so their units do not matter. A guarded method that
 cannot leave its start, or that stops against a region of penalties or of no values, samples around
@@ -36,9 +36,9 @@ NO_SEARCH, BACKTRACKING, WOLFE = range(3)
 X, G, D, S, Y, HY, VECTORS = range(7)
 # Its scalars. LOW and HIGH each start a (step size, value, slope) triple; HISTORY runs to the end.
 # FIRST_SLOPE and FIRST_LENGTH are the gradient's norm and the natural step's length at the start.
-# WALLED says that the last rejected trial had no value, or a penalty: a value above CEILING.
-FIRST_SLOPE, FIRST_LENGTH, CEILING, WALLED = range(sampling.SCALARS, sampling.SCALARS + 4)
-ITERATION, VALUE, SLOPE, T, TRIALS, DEFERRED = range(WALLED + 1, WALLED + 7)
+# AT_PENALTY says that the last rejected trial had no value, or a penalty: a value above CEILING.
+FIRST_SLOPE, FIRST_LENGTH, CEILING, AT_PENALTY = range(sampling.SCALARS, sampling.SCALARS + 4)
+ITERATION, VALUE, SLOPE, T, TRIALS, DEFERRED = range(AT_PENALTY + 1, AT_PENALTY + 7)
 SCALE, SS, SY, YY, OLDEST, LOW = range(DEFERRED + 1, DEFERRED + 7)
 HIGH, HISTORY = LOW + 3, LOW + 6
 
@@ -104,7 +104,7 @@ def _interpolate(state: Floats, i: int, cubic: bool) -> float:
 
 
 @inline
-def _mark(state: Floats, i: int, end: int, t: float, value: float, slope: float) -> None:
+def _set_end(state: Floats, i: int, end: int, t: float, value: float, slope: float) -> None:
     state[i, end], state[i, end + 1], state[i, end + 2] = t, value, slope
 
 
@@ -132,17 +132,17 @@ def _search(slots: Slots, i: int, method: Method) -> int:
         if abs(slope) <= flat or trials >= _PATIENCE * (1 if slope > 0 else 2):  # 3.7b
             return _ACCEPT
         if slope * (state[i, HIGH] - state[i, LOW]) >= 0:
-            _mark(state, i, HIGH, state[i, LOW], state[i, LOW + 1], state[i, LOW + 2])
-        _mark(state, i, LOW, t, value, slope)
+            _set_end(state, i, HIGH, state[i, LOW], state[i, LOW + 1], state[i, LOW + 2])
+        _set_end(state, i, LOW, t, value, slope)
     elif state[i, LOW] > 0 and trials >= 2 * _PATIENCE:
         state[i, T], state[i, DEFERRED] = state[i, LOW], 1  # settle for the best trial
         return _RETRY
     elif value < math.inf and abs(predicted) <= _ROUNDING * abs(state[i, VALUE]):
-        state[i, WALLED] = state[i, WALLED] or value > state[i, CEILING]
+        state[i, AT_PENALTY] = state[i, AT_PENALTY] or value > state[i, CEILING]
         return _GIVE_UP
     else:
-        state[i, WALLED] = not -math.inf < value <= state[i, CEILING]
-        _mark(state, i, HIGH, t, value, slope)
+        state[i, AT_PENALTY] = not -math.inf < value <= state[i, CEILING]
+        _set_end(state, i, HIGH, t, value, slope)
     if method.shrink > 0:
         state[i, T] = t * method.shrink
     elif state[i, HIGH] == math.inf:
@@ -248,7 +248,7 @@ def _eliminate(slots: Slots, i: int, fixed: int) -> None:
 
 @inline
 def _quasi_newton(slots: Slots, i: int, current: bool) -> None:
-    """The direction -H g, over the coordinates that are free. `current`: D already is -H g."""
+    """The direction -H g, over the coordinates that are free. `current` says that D holds it."""
     v, h, size = slots.vectors, slots.matrices, slots.x.shape[1]
     lower, upper = slots.lower, slots.upper
     for j in range(size):
@@ -272,7 +272,7 @@ def _quasi_newton(slots: Slots, i: int, current: bool) -> None:
 
 
 @inline
-def _forget(slots: Slots, i: int) -> None:
+def _reset_hessian(slots: Slots, i: int) -> None:
     slots.scalars[i, SCALE] = slots.scalars[i, SS] = 0.0
     for k in range(slots.matrices.shape[1]):
         for j in blocks(slots.matrices.shape[2]):
@@ -280,8 +280,8 @@ def _forget(slots: Slots, i: int) -> None:
 
 
 @inline
-def _aim(slots: Slots, i: int, method: Method) -> None:
-    """Choose a direction and open a search along it."""
+def _start_search(slots: Slots, i: int, method: Method) -> None:
+    """Choose a direction and start a line search along it."""
     v, state = slots.vectors, slots.scalars
     if method.direction == QUASI_NEWTON:
         _quasi_newton(slots, i, state[i, SS] > 0 and _update_inverse_hessian(slots, i, method))
@@ -297,7 +297,7 @@ def _aim(slots: Slots, i: int, method: Method) -> None:
             slopes -= d * d
         slope, t = total(slopes), _step_size(slots, i, method)
     state[i, T], state[i, SLOPE], state[i, TRIALS] = t, slope, 0
-    _mark(state, i, LOW, 0.0, state[i, VALUE], slope)
+    _set_end(state, i, LOW, 0.0, state[i, VALUE], slope)
     state[i, HIGH] = math.inf
 
 
@@ -317,7 +317,7 @@ def _accept(slots: Slots, i: int, method: Method) -> None:
             put(v, (S, i, j), s)
             put(v, (Y, i, j), y)
         ss, sy, yy = ss + s * s, sy + s * y, yy + y * y
-    state[i, VALUE], state[i, DEFERRED], state[i, WALLED] = slots.value[i], 0, 0
+    state[i, VALUE], state[i, DEFERRED], state[i, AT_PENALTY] = slots.value[i], 0, 0
     if state[i, ITERATION]:
         state[i, SS], state[i, SY], state[i, YY] = total(ss), total(sy), total(yy)
         oldest = HISTORY + int(state[i, OLDEST])
@@ -343,11 +343,11 @@ def _propose(slots: Slots, i: int) -> bool:
 
 
 @inline
-def _is_stranded(slots: Slots, i: int) -> bool:
-    """Whether a descent has ended at its start or against a wall, and so maybe at no minimum."""
+def _ended_early(slots: Slots, i: int) -> bool:
+    """Whether a descent has ended at its start or at a penalty, which may be no minimum."""
     state = slots.scalars
-    sound = math.sqrt(_dot(slots.vectors, G, G, i)) < _JUMP * state[i, FIRST_SLOPE]
-    return bool(state[i, ITERATION] == 1 or state[i, WALLED] or not sound)
+    has_gradient = math.sqrt(_dot(slots.vectors, G, G, i)) < _JUMP * state[i, FIRST_SLOPE]
+    return bool(state[i, ITERATION] == 1 or state[i, AT_PENALTY] or not has_gradient)
 
 
 @inline
@@ -365,9 +365,9 @@ def _sample_or_finish(slots: Slots, count: int, region: Floats) -> None:
             continue
         # Sampling has a limit once there is a value, since the iterate may be a minimum after all.
         spent = state[i, SAMPLES] >= 100 + 20 * slots.x.shape[1] and abs(state[i, VALUE]) < math.inf
-        if _is_stranded(slots, i) and not spent:
+        if _ended_early(slots, i) and not spent:
             slots.finished[i] = slots.wants_gradient[i] = False
-            _forget(slots, i)
+            _reset_hessian(slots, i)
             sampling.sample_around(slots, i, slots.vectors[X, i], region)
 
 
@@ -379,36 +379,36 @@ def step(slots: Slots, count: int, options: Floats) -> None:
     guarded = method.search != NO_SEARCH
     defers = method.defer_gradient > 0 and method.search == BACKTRACKING
     for i in range(count):
-        verdict = _ACCEPT
+        outcome = _ACCEPT
         if state[i, SAMPLES]:
             if not _is_lower(slots.value[i], state[i, VALUE]):
                 slots.finished[i] = any_finished = True
                 continue
             state[i, SAMPLES] = state[i, ITERATION] = 0  # a new descent starts here
         elif guarded and state[i, ITERATION] and not state[i, DEFERRED]:
-            verdict = _search(slots, i, method)
-        if verdict == _ACCEPT and not slots.wants_gradient[i]:
+            outcome = _search(slots, i, method)
+        if outcome == _ACCEPT and not slots.wants_gradient[i]:
             # The same point again, now with its gradient.
             slots.moved[i] = slots.wants_gradient[i] = state[i, DEFERRED] = True
             continue
-        if verdict == _ACCEPT:
+        if outcome == _ACCEPT:
             slots.moved[i] = True
             _accept(slots, i, method)
             if state[i, ITERATION] == 1:
                 _measure_start(slots, i, method, options[8:])
         while True:
-            if verdict != _GIVE_UP:
-                if verdict == _ACCEPT:
-                    _aim(slots, i, method)
+            if outcome != _GIVE_UP:
+                if outcome == _ACCEPT:
+                    _start_search(slots, i, method)
                 descends = state[i, SLOPE] < 0 and abs(state[i, VALUE]) < math.inf
                 if (descends or not guarded) and _propose(slots, i):
                     break
             if state[i, SCALE] == 0:
                 slots.finished[i] = any_finished = True
                 break
-            _forget(slots, i)  # a poor model may be all that stalls BFGS
-            verdict, state[i, DEFERRED] = _ACCEPT, 0
+            _reset_hessian(slots, i)  # a poor model may be all that stalls BFGS
+            outcome, state[i, DEFERRED] = _ACCEPT, 0
         usually_accepted = state[i, TRIALS] == 0 and method.shrink == 0
         slots.wants_gradient[i] = usually_accepted or not defers
-    if guarded and any_finished:  # apart from the loop above, which it would slow
+    if guarded and any_finished:  # inside the loop above, this would slow every round
         _sample_or_finish(slots, count, options[8:])

@@ -24,7 +24,7 @@ class Cutest:
         self._upper = np.where(upper < _INFINITY, upper, np.inf)[self._free]
 
     def domain(self, dimension: int) -> Domain:
-        """Bounds are often far wider than the problem's scale, so the start point sets that."""
+        """Bounds are often far wider than the problem's scale, so the start box surrounds x0."""
         x0 = self._start[self._free]
         reach = np.maximum(1.0, np.abs(x0))
         start = np.maximum(x0 - reach, self._lower), np.minimum(x0 + reach, self._upper)
@@ -44,7 +44,7 @@ class Cutest:
                 return math.nan
 
     def value_and_gradient(self, x: Floats) -> tuple[float, Floats]:
-        """The same, with the exact gradient."""
+        """The objective and its exact gradient, or NaN where they are undefined."""
         with np.errstate(all="ignore"):
             try:
                 value, gradient = self._native.fgx(self._whole(x))

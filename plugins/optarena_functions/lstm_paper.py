@@ -44,7 +44,7 @@ def ellipsoidal(
 
 @kernel
 def discus(z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool) -> None:
-    """B.3."""
+    """B.3: the first coordinate has the weight 1e6, and the others have 1."""
     _oscillating_bowl(z, value, gradient, 1e6, 1.0)
 
 
@@ -95,7 +95,7 @@ def attractive_sector(
 def different_powers(
     z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool
 ) -> None:
-    """B.7."""
+    """B.7: the root of the sum of |x|^p, where p rises from 2 to 6 along the coordinates."""
     for i in range(len(z)):
         total = 0.0
         for j in range(z.shape[1]):
@@ -110,7 +110,7 @@ def different_powers(
 def sharp_ridge(
     z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool
 ) -> None:
-    """B.8."""
+    """B.8: x[0]^2 plus 100 times the norm of the other coordinates."""
     for i in range(len(z)):
         total = 0.0
         for j in range(1, z.shape[1]):

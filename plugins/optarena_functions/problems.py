@@ -1,5 +1,6 @@
 """Each kernel's domain and optimum."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,7 +9,6 @@ from numpy.typing import ArrayLike
 from pydantic import Field, PositiveFloat
 
 from optarena import CompiledInstances, Domain, Draw, OptionError
-from optarena.problem.protocols import Kernel
 from optarena.typing import Floats
 from optarena_functions import lstm_paper, planar, scalable
 
@@ -17,14 +17,14 @@ from optarena_functions import lstm_paper, planar, scalable
 class Textbook:
     """A function with one instance, which the harness shifts and rotates."""
 
-    kernel: Kernel
+    kernel: Callable[..., None]
     lower: ArrayLike
     upper: ArrayLike
     optimum_x: ArrayLike = 0.0
     value_per_coordinate: float = 0.0
 
     def domain(self, dimension: int) -> Domain:
-        """The usual box."""
+        """The box that the literature uses."""
         return Domain(self.lower, self.upper)
 
     def parameters(self, draw: Draw) -> Floats:
@@ -96,7 +96,7 @@ class RosenbrockFamily:
         return Domain(-20, 20, start=(-15, 15))
 
     def instances(self, draw: Draw) -> CompiledInstances:
-        """Each seed's two halves are its uniform draws."""
+        """The two 32-bit halves of each seed serve as the uniform draws of a and b."""
         shares = np.column_stack(np.divmod(draw.seeds, np.uint64(2**32))) / 2**32
         low, high = np.transpose([np.broadcast_to(span, 2) for span in (self.a, self.b)])
         parameters = low + (high - low) * shares

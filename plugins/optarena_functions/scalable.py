@@ -46,7 +46,7 @@ def rosenbrock(
     z: Floats, parameters: Floats, value: Floats, gradient: Floats, slopes: bool
 ) -> None:
     """The sum of 100 (x[j+1] - x[j]^2)^2 + (x[j] - 1)^2."""
-    # Both passes run over all rows at once, which vectorizes; what straddles two rows is dropped.
+    # Both passes run over all rows at once, which vectorizes. Terms across two rows are unused.
     x, out, last = flat(z, len(z)), flat(gradient, len(z)), z.shape[1] - 1
     for k in range(len(x) - 1):
         out[k] = 100 * (x[k + 1] - x[k] * x[k]) ** 2 + (x[k] - 1) ** 2

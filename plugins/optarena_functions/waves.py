@@ -1,4 +1,4 @@
-"""The sine and cosine of lanes. The C library's take one number at a time."""
+"""The sine and cosine of lanes. The C library's functions take only one number at a time."""
 
 import math
 

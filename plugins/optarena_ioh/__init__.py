@@ -18,14 +18,14 @@ _CEC2022 = (
     *(f"Composition {number}" for number in (1, 2, 3, 4)),
 )
 _REVISED = (3, 5, 9)
-"""The CEC functions that release 0.1.0 took from ioh, which computes them differently."""
+"""The CEC functions whose stored results from release 0.1.0 used ioh's different formulas."""
 _BBOB_NEEDS = Needs(min_dimension=2, max_dimension=200)
 """Making an instance takes D^3 operations: a tenth of a second at the upper limit."""
 
 
 @hookimpl
 def optarena_problems() -> list[ProblemSpec]:
-    """Both sets."""
+    """The problems of both sets."""
     bbob = [
         ProblemSpec(
             name=f"bbob.f{number}",

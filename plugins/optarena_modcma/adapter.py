@@ -63,7 +63,7 @@ class ModCMA:
             ub=ub,
             sigma0=self.step * _WIDTH,
             lambda0=self.lambda0,
-            budget=2**40,  # it would stop a generation short of the true one
+            budget=2**40,  # given the true budget, modcma would stop a generation early
             **{"bound_correction": "RESAMPLE" if bounded else "NONE"} | self.modules,
         )
         strategy, trials = c_maes.ModularCMAES(settings), BoundTrials(function, lb, ub)

@@ -20,7 +20,7 @@ _MARGIN = 1.0
 
 
 class BoundTrials:
-    """Tries each new best point on the bounds within the population's range of it, for one call."""
+    """Spends one evaluation to try each new best point on the bounds that are near it."""
 
     def __init__(self, function: Callable[[Floats], float], low: Floats, high: Floats) -> None:
         self._function, self._low, self._high = function, low, high
@@ -36,7 +36,7 @@ class BoundTrials:
         points = state.pop.X
         best = points[:, 0].clip(low, high)
         nearer = np.where(best - low < high - best, low, high)
-        reach = points.max(axis=1) - points.min(axis=1)
+        reach = points.max(axis=1) - points.min(axis=1)  # near means within the population's range
         moved = (np.abs(nearer - best) < reach) & (nearer != best)
         if not moved.any():
             return
@@ -44,5 +44,5 @@ class BoundTrials:
         self._wins = self._wins + 1 if won else 0
         if self._wins >= _WINS:
             self._passable |= moved
-            state.settings.lb = low - _MARGIN * self._passable
-            state.settings.ub = high + _MARGIN * self._passable
+            state.settings.lb = np.where(self._passable, low - _MARGIN, low)
+            state.settings.ub = np.where(self._passable, high + _MARGIN, high)

@@ -24,7 +24,7 @@ from optarena.errors import suggestion
 from optarena.typing import Floats
 from optarena_nevergrad import FAMILIES, INSTALL, REFUSALS
 
-with global_generators(0):  # importing it draws numbers
+with global_generators(0):  # importing Nevergrad draws from the global generators
     import nevergrad as ng
     from nevergrad.optimization.base import ConfiguredOptimizer
 
@@ -108,7 +108,7 @@ class Nevergrad:
         return family(**settings | self.options)
 
     def _ask_and_tell(self, run: Run, seed: int, objective: LibraryObjective) -> None:
-        # `minimize` holds one evaluation back for the start, and frees it if that comes first.
+        # `optarena.minimize` reserves one evaluation for x0, and releases it if x0 is asked first.
         budget = run.budget if run.remaining == run.budget - 1 else run.remaining
         optimizer = self._configured()(parametrization(run, objective.x0, seed), budget)
         recommend = run.noisy if self.recommend is None else self.recommend
@@ -140,7 +140,7 @@ class Nevergrad:
                 repaired(),
             ):
                 run_library(run, solve, rescale=given.isdisjoint(_IN_VALUE_UNITS), largest=largest)
-        except ImportError as error:  # a wizard's choice depends on the dimension and the budget
+        except ImportError as error:  # NGOpt and its like choose a method by dimension and budget
             module = getattr(error.__cause__ or error, "name", None)
             if module not in INSTALL:
                 raise

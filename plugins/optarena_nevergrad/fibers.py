@@ -69,7 +69,7 @@ class Fibers:
         self._open: list[Fiber] = []
 
     def start(self, routine: Callable[[Callable[..., Any]], Any]) -> Fiber:
-        """A new fiber. Abandoned ones go first, since a metamodel starts one every few points."""
+        """A new fiber. It closes abandoned ones, since a metamodel starts one every few points."""
         for fiber in [fiber for fiber in self._open if fiber.stopped]:
             fiber.close()
             self._open.remove(fiber)

@@ -1,34 +1,32 @@
 """Repairs to Nevergrad 1.0.12. They hold for one run; the library is then as it was.
 
-Those named `quick_` save time and change no point.
+Each docstring states the fault. Those named `quick_` save time and change no point.
 """
 
 import logging
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import bayes_opt.target_space
 import numpy as np
 from nevergrad.optimization import base, callbacks, metamodel, optimizerlib, recaster, recastlib
-from nevergrad.parametrization import core, transforms
+from nevergrad.parametrization import transforms
 
 from optarena import Skip
+from optarena.adapters import GuardedCallback
 from optarena_nevergrad import REFUSALS
 from optarena_nevergrad.fibers import Fibers
 
-_ABSENT = object()
-
 
 def _patch(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
-    before = vars(owner).get(name, _ABSENT)
-    setattr(owner, name, value)
-    if before is _ABSENT:
-        undo.callback(delattr, owner, name)
+    if name in vars(owner):
+        undo.callback(setattr, owner, name, vars(owner)[name])
     else:
-        undo.callback(setattr, owner, name, before)
+        undo.callback(delattr, owner, name)
+    setattr(owner, name, value)
 
 
 def _before(undo: ExitStack, owner: Any, name: str, prepare: Callable[[Any], None]) -> None:
@@ -62,7 +60,7 @@ def metamodel_clock(undo: ExitStack) -> None:
 
 
 def no_threads(undo: ExitStack) -> None:
-    """A recast optimizer's thread outlives its run and blocks exit (issues 180 and 325)."""
+    """A recast optimizer's thread outlives its run and blocks exit (nevergrad#180, #325)."""
     _patch(undo, recaster, "MessagingThread", undo.enter_context(closing(Fibers())).start)
 
 
@@ -85,18 +83,8 @@ def quick_cma(undo: ExitStack) -> None:
     _patch(undo, optimizerlib._CMA, "es", property(strategy))
 
 
-def quick_constraints(undo: ExitStack) -> None:
-    """Each candidate is searched for constraints, though only a tabu list could reject one."""
-    search = core.Parameter.satisfies_constraints
-
-    def satisfies(self: Any, ref: Any = None, no_tabu: bool = False) -> Any:
-        return ref is None or not ref.tabu_length or search(self, ref, no_tabu)
-
-    _patch(undo, core.Parameter, "satisfies_constraints", satisfies)
-
-
 def quick_sampling(undo: ExitStack) -> None:
-    """Each sample of the box formats the bounds as text, for a name that nothing reads."""
+    """Each sample of the box formats the bounds as an unused name, which is 30% of its time."""
 
     def unnamed(self: Any, a: Any, b: Any) -> None:
         self.a, self.b, self.name = np.atleast_1d(a), np.atleast_1d(b), "Af"
@@ -161,7 +149,17 @@ def guarded_nlopt(undo: ExitStack) -> None:
         if method.startswith("NLOPT"):
             import nlopt
 
-            from optarena_nlopt.solver import Solver
+            class Solver(nlopt.opt):  # type: ignore[misc]
+                def set_min_objective(self, function: Callable[..., float]) -> None:
+                    self._function = function
+
+                def optimize(self, x: Any) -> Any:
+                    ends = nlopt.ForcedStop, nlopt.RoundoffLimited, nlopt.runtime_error
+                    guarded = GuardedCallback(self._function, self.force_stop)
+                    with guarded, suppress(*ends):
+                        super().set_min_objective(guarded)
+                        x = super().optimize(x)
+                    return x
 
             nlopt.srand(np.random.randint(2**31))
             _patch(undo, nlopt, "opt", Solver)
@@ -170,7 +168,7 @@ def guarded_nlopt(undo: ExitStack) -> None:
 
 
 def refused_members(undo: ExitStack) -> None:
-    """An option can name SMAC3 or pysot as a method."""
+    """An option can name SMAC3 or pysot as a method, and their threads cannot be stopped."""
 
     def prepare(method: str) -> None:
         if refusal := REFUSALS.get(method.removeprefix("neg")):
@@ -186,7 +184,7 @@ def bo_duplicates(undo: ExitStack) -> None:
     _patch(undo, bayes_opt.target_space, "print", _silent)
 
 
-def tame_bayes_optim(undo: ExitStack) -> None:
+def contained_bayes_optim(undo: ExitStack) -> None:
     """bayes-optim reseeds NumPy from the system, logs, prints, and changes the warning filters."""
 
     def prepare(_: Any) -> None:
@@ -225,7 +223,6 @@ REPAIRS: list[Callable[[ExitStack], None]] = [
     no_threads,
     cma_in_one_dimension,
     quick_cma,
-    quick_constraints,
     quick_sampling,
     chains_tell_who_asked,
     ordered_votes,
@@ -234,7 +231,7 @@ REPAIRS: list[Callable[[ExitStack], None]] = [
     guarded_nlopt,
     refused_members,
     bo_duplicates,
-    tame_bayes_optim,
+    contained_bayes_optim,
     pcabo_shapes,
 ]
 

@@ -1,5 +1,6 @@
 """Runs an NLopt algorithm under the harness."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -9,10 +10,18 @@ import numpy as np
 from pydantic import Field
 
 from optarena import Run
-from optarena.adapters import LARGEST, Coordinates, LibraryObjective, run_library, step_box
+from optarena.adapters import (
+    LARGEST,
+    Coordinates,
+    GuardedCallback,
+    LibraryObjective,
+    run_library,
+    step_box,
+)
 from optarena.typing import Floats
-from optarena_nlopt.solver import Solver
 
+_ENDS = nlopt.ForcedStop, nlopt.RoundoffLimited, nlopt.runtime_error
+"""NLopt raises these when it is stopped, has converged, or fails a line search."""
 _LARGEST_INT = 2**31 - 1
 _Count = Annotated[int, Field(ge=0, le=_LARGEST_INT, description="0 leaves the choice to NLopt.")]
 _Tolerance = Annotated[float, Field(ge=0, description="A stopping tolerance; 0 turns it off.")]
@@ -36,8 +45,8 @@ class NLopt:
     population: _Count = 0
     vector_storage: _Count = 0
 
-    def _solver(self, algorithm: str, run: Run, units: Floats) -> Solver:
-        solver = Solver(getattr(nlopt, algorithm), run.dimension)
+    def _solver(self, algorithm: str, run: Run, units: Floats) -> nlopt.opt:
+        solver = nlopt.opt(getattr(nlopt, algorithm), run.dimension)
         for name in ("xtol_rel", "ftol_rel", "ftol_abs", "population", "vector_storage"):
             getattr(solver, f"set_{name}")(getattr(self, name))
         low, high = step_box(run)
@@ -58,7 +67,7 @@ class NLopt:
         if "MLSL" in self.algorithm:
             local = "LD_MMA" if self.algorithm[1] == "D" else "LN_BOBYQA"
             solver.set_local_optimizer(self._solver(local, run, coordinates.units))
-        # The harness ends the run. This ends only a loop that goes on without paying.
+        # The harness ends the run. This limit ends only a loop that makes no evaluations.
         solver.set_maxeval(min(2 * run.remaining + 1000, _LARGEST_INT))
 
         def function(point: Floats, gradient: Floats) -> float:
@@ -69,9 +78,11 @@ class NLopt:
             np.multiply(slopes, coordinates.units, out=gradient)
             return value
 
-        solver.set_min_objective(function)
         nlopt.srand(int(run.rng.integers(_LARGEST_INT)))
-        solver.optimize(coordinates.to_library(np.clip(objective.x0, lower, upper)))
+        # After an exception NLopt goes on calling, and some of its algorithms then crash.
+        with GuardedCallback(function, solver.force_stop) as guarded, suppress(*_ENDS):
+            solver.set_min_objective(guarded)
+            solver.optimize(coordinates.to_library(np.clip(objective.x0, lower, upper)))
 
     def minimize(self, run: Run) -> None:
         """Run until NLopt converges or the harness ends the run."""

@@ -34,13 +34,14 @@ _IN_POINT_UNITS = {
     *("xtol", "xatol", "xrtol", "gtol", "stepmx", "rhobeg", "tol", "catol"),
     *("initial_tr_radius", "final_tr_radius", "feasibility_tol"),
 }
-"""Where the user sets one of these, the points keep theirs."""
+"""Where the user sets one of these options, the points keep their units."""
 
 
 @dataclass(frozen=True)
 class Method:
     """What a method takes. `defaults` replace tolerances that stop it far short of 1e-8.
 
+    `options` names its other options, and `bounds` says whether it takes bounds.
     No default is relative to the size of the value, which an offset would change. `largest` is the
     steepest first gradient that the method copes with.
     """
@@ -96,7 +97,7 @@ METHODS = {
 
 
 def check_names(options: dict[str, Any], known: list[str]) -> None:
-    """Refuse what SciPy would pass over: an unknown name, or text that counts as true."""
+    """Refuse what SciPy would silently accept: an unknown name, or text in place of a flag."""
     refuse_unknown(options, known)
     for name in _FLAGS & options.keys():
         if not isinstance(options[name], bool):

@@ -67,9 +67,8 @@ class Curvature:
     def __init__(self, run: Run, both: Both, widths: Floats) -> None:
         self._run, self._both = run, both
         self._length = min(widths.max(), 1.0)
-        self._step = (
-            2.0**-26 if run.exact_gradient else 2.0**-13
-        )  # the root of the gradient's error
+        # The relative step is the square root of the gradient's relative error.
+        self._step = 2.0**-26 if run.exact_gradient else 2.0**-13
         self._recent: dict[bytes, tuple[float, Floats]] = {}
 
     def both(self, x: Floats) -> tuple[float, Floats]:

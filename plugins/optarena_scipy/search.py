@@ -37,7 +37,7 @@ def _differential_evolution(run: Run, objective: LibraryObjective) -> dict[str, 
 
 
 def _dual_annealing(run: Run, objective: LibraryObjective) -> dict[str, Any]:
-    # This is SciPy's own local search, but for its difference step and its tolerances.
+    # This is SciPy's own local search, with another difference step and other tolerances.
     iterations = min(max(6 * run.dimension, 100), 1000)
     local = {
         "method": "L-BFGS-B",

@@ -26,7 +26,7 @@ _COUPLED = {
 
 @hookimpl
 def optarena_optimizers() -> list[OptimizerSpec]:
-    """Optimizers that treat each coordinate alone run in lock step; the others run by run."""
+    """Optimizers that treat each coordinate alone run in lock step; the others run one by one."""
     return [
         OptimizerSpec(
             name=f"torch.{name}",

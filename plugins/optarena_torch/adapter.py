@@ -9,6 +9,8 @@ import torch
 
 from optarena import Batch, Run
 from optarena.adapters import (
+    Breakdown,
+    CodeRef,
     global_generators,
     keyword_options,
     power_of_two,
@@ -16,25 +18,12 @@ from optarena.adapters import (
     try_options,
 )
 from optarena.typing import Floats
-from optarena.usercode.references import CodeRef
 
 _RESERVED = ("maximize", "differentiable", "capturable")
 _LANES = 64
 """A multiple of torch's vector width. Numbers left over from a vector loop round differently."""
-_SCALE_FREE = {
-    "Adam",
-    "AdamW",
-    "Adamax",
-    "NAdam",
-    "RMSprop",
-    "Adagrad",
-    "Adadelta",
-    "Rprop",
-    "Adafactor",
-    "Muon",
-    "LBFGS",
-}
-"""The classes whose steps depend on the size of the values only through epsilons and tolerances."""
+_LR_IN_VALUE_UNITS = {"SGD", "ASGD", "RAdam"}
+"""The other classes' steps depend on the size of the values only by epsilons and tolerances."""
 _IN_VALUE_UNITS = {"eps", "initial_accumulator_value", "tolerance_grad", "tolerance_change"}
 _DECOUPLED_DECAY = {"AdamW", "Adafactor", "Muon"}
 
@@ -46,16 +35,18 @@ def _factor(gradient: Floats) -> float:
 
 
 class _Adapter:
+    """`wrapped` is the name of a class in `torch.optim`, or refers to a user's own subclass."""
+
     def __init__(self, wrapped: str | CodeRef, **options: Any) -> None:
         self.code = getattr(torch.optim, wrapped) if isinstance(wrapped, str) else wrapped.load()
         parameters, *_ = inspect.signature(self.code).parameters
         self.options = keyword_options(self.code, options, [parameters, *_RESERVED])
         try_options(self.options, lambda some: self.code([self._parameter(np.ones(2))], **some))
-        # An option in the objective's units keeps them, and so does an `lr` like that of SGD.
-        name = wrapped if isinstance(wrapped, str) else ""
-        decays = options.get("weight_decay") and name not in _DECOUPLED_DECAY
-        self._rescale = name in _SCALE_FREE and _IN_VALUE_UNITS.isdisjoint(options) and not decays
-        if isinstance(wrapped, str):  # a fault in a user's class is not an option's
+        self._rescale = False
+        if isinstance(wrapped, str):  # a user's class gets true gradients, and is not rehearsed
+            decays = options.get("weight_decay") and wrapped not in _DECOUPLED_DECAY
+            in_units = wrapped in _LR_IN_VALUE_UNITS or not _IN_VALUE_UNITS.isdisjoint(options)
+            self._rescale = not (in_units or decays)
             rehearse(self, 3)
 
     def _parameter(self, x: Floats) -> torch.nn.Parameter:
@@ -92,31 +83,27 @@ class LockStep(_Adapter):
             gradient[:] = batch.evaluate_with_gradient(x)[1]
 
 
-class _Breakdown(Exception):
-    """The point is NaN or infinite, so the best one so far stands."""
-
-
 class _Closure:
     """Sets the gradient and returns the loss, as `step(closure)` expects."""
 
     def __init__(self, run: Run, parameter: torch.nn.Parameter, rescale: bool) -> None:
         self._run, self._parameter = run, parameter
         self._factor = None if rescale else 1.0
-        self._paid: tuple[bytes, float, Floats] | None = None
+        self._prepared: tuple[bytes, float, Floats] | None = None
 
     def point(self) -> Floats:
-        """The parameter's memory. Some optimizers replace it."""
+        """A view of the parameter's memory, made anew because some optimizers replace that."""
         x: Floats = self._parameter.detach().numpy().reshape(-1)
         if not np.isfinite(x).all():
-            raise _Breakdown
+            raise Breakdown
         return x
 
     def prepare(self) -> bytes:
         """Evaluate before the step, for optimizers that read `grad` and ignore their closure."""
         x = self.point()
-        self._paid = x.tobytes(), *self._evaluate(x)
-        self._set_gradient(self._paid[2].copy())
-        return self._paid[0]
+        self._prepared = x.tobytes(), *self._evaluate(x)
+        self._set_gradient(self._prepared[2].copy())
+        return self._prepared[0]
 
     def _evaluate(self, x: Floats) -> tuple[float, Floats]:
         value, gradient = self._run.evaluate_with_gradient(x)
@@ -131,9 +118,9 @@ class _Closure:
         self._parameter.grad = torch.from_numpy(gradient).view_as(self._parameter)
 
     def __call__(self) -> torch.Tensor:
-        x, paid, self._paid = self.point(), self._paid, None
-        if paid and paid[0] == x.tobytes():
-            _, value, gradient = paid
+        x, prepared, self._prepared = self.point(), self._prepared, None
+        if prepared and prepared[0] == x.tobytes():
+            _, value, gradient = prepared
         else:
             value, gradient = self._evaluate(x)
         self._set_gradient(gradient)
@@ -146,7 +133,7 @@ class OneRun(_Adapter):
     def minimize(self, run: Run) -> None:
         """Step until the budget is spent, moving back inside the bounds after each step."""
         seed = int(run.rng.integers(2**32))
-        with global_generators(seed), torch.random.fork_rng([]), suppress(_Breakdown):
+        with global_generators(seed), torch.random.fork_rng([]), suppress(Breakdown):
             torch.default_generator.manual_seed(seed)
             parameter = self._parameter(run.x0)
             optimizer = self.code([parameter], **self.options)

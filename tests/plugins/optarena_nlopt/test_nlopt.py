@@ -7,7 +7,6 @@ import pytest
 from scipy.optimize import rosen, rosen_der
 
 import optarena
-from optarena_nlopt.solver import Solver
 
 
 @pytest.mark.parametrize("algorithm", ["LN_BOBYQA", "LN_SBPLX", "LD_LBFGS", "GN_DIRECT_L"])
@@ -56,13 +55,18 @@ def test_a_failed_line_search_keeps_its_result(runs_of):
     assert (runs.evaluations < 500).all()
 
 
-def test_a_solver_is_freed():
-    solver = Solver(nlopt.LN_SBPLX, 2)
-    solver.set_min_objective(lambda x, gradient: 0.0)
-    reference = weakref.ref(solver)
-    del solver
+@pytest.mark.parametrize("name", ["nlopt.LN_SBPLX", "nevergrad.NLOPT_LN_SBPLX"])
+def test_a_solver_is_freed(name, monkeypatch):
+    solvers, create = [], nlopt.opt.__init__
+
+    def recorded(solver, *arguments):
+        solvers.append(weakref.ref(solver))
+        create(solver, *arguments)
+
+    monkeypatch.setattr(nlopt.opt, "__init__", recorded)
+    optarena.minimize(rosen, [0, 3], (-5, 5), name, 10)
     gc.collect()
-    assert reference() is None
+    assert [reference() for reference in solvers] == [None]
 
 
 @pytest.mark.filterwarnings("error")

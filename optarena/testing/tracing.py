@@ -1,4 +1,4 @@
-"""A problem that writes down every point that an optimizer asks for."""
+"""A problem that records every point that an optimizer asks for."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,21 +19,21 @@ from optarena.usercode.references import CodeRef, Factory
 
 
 class _RippledBowls(Instances):
-    """They differ in centre, height and conditioning, so that rows take different branches."""
+    """Bowls of different centres, heights and conditioning, so that rows behave differently."""
 
     has_gradient = True
 
-    def __init__(self, draw: Draw, probe: "Probe") -> None:
+    def __init__(self, draw: Draw, problem: "RecordingProblem") -> None:
         shares = np.array(
             [np.random.default_rng(s).random((2, draw.dimension)) for s in draw.seeds]
         )
         self._centres = 6 * shares[:, 0] - 3
         self._weights = 10 ** (2 * shares[:, 1] - 1)
-        self._runs, self._probe = draw.numbers - 1, probe
+        self._runs, self._problem = draw.numbers - 1, problem
 
     def _call(self, rows: Ints, x: Floats) -> tuple[Floats, Floats]:
         for run, point in zip(self._runs[rows].tolist(), x.copy(), strict=True):
-            self._probe.asked[run].append(point)
+            self._problem.asked[run].append(point)
         z, weights = x - self._centres[rows], self._weights[rows]
         # Plain arithmetic, whose rounding cannot depend on a row's place in the batch.
         ripple = 1 / (1 + (z - 1) * (z - 1))
@@ -44,13 +44,13 @@ class _RippledBowls(Instances):
         return self._call(rows, x)[0]
 
     def evaluate_with_gradient(self, rows: Ints, x: Floats) -> tuple[Floats, Floats]:
-        self._probe.gave_gradient = True
+        self._problem.gave_gradient = True
         return self._call(rows, x)
 
 
 @dataclass
-class Probe:
-    """The problem, and what it has seen."""
+class RecordingProblem:
+    """The problem, with the points that each run has asked for."""
 
     asked: defaultdict[int, list[Floats]] = field(default_factory=lambda: defaultdict(list))
     gave_gradient: bool = False
@@ -65,7 +65,7 @@ class Probe:
 
 
 class Trace(NamedTuple):
-    """All that one run did."""
+    """What one run did. `points` is (evaluations, D)."""
 
     points: Floats
     status: str
@@ -74,13 +74,13 @@ class Trace(NamedTuple):
 
 
 def trace(task: Task) -> dict[int, Trace]:
-    """Run a task on a new probe, and give each run's trace."""
-    probe, cell = Probe(), task.cell
-    case = replace(cell.case, factory=Factory(CodeRef("probe", value=probe)))
+    """Run a task on a new problem, and give each run's trace."""
+    problem, cell = RecordingProblem(), task.cell
+    case = replace(cell.case, factory=Factory(CodeRef("recording", value=problem)))
     with threadpool_limits(1):
         records = run_task(Task(replace(cell, case=case), task.runs))
     return {
-        run: Trace(np.array(probe.asked[run]), status, message, probe.gave_gradient)
+        run: Trace(np.array(problem.asked[run]), status, message, problem.gave_gradient)
         for run, status, message in zip(
             task.runs, records["status"], records["message"], strict=True
         )
