@@ -170,8 +170,8 @@ def test_without(repair, monkeypatch, capfd):
 
 
 def test_a_constraint_still_holds_while_the_repairs_apply():
-    array = ng.p.Array(init=np.ones(2))
-    array.register_cheap_constraint(lambda x: x[0] < 0)
+    array = ng.p.Array(init=np.zeros(2))
+    array.register_cheap_constraint(np.all)
     with repairs.repaired():
         assert not array.satisfies_constraints()
 
