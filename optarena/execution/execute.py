@@ -20,7 +20,6 @@ from optarena.store.provenance import Provenance
 from optarena.store.resume import Reuse, review
 from optarena.store.sink import open_sink
 from optarena.store.writer import disk_errors, has_results
-from optarena.usercode.usage import files_used
 
 _EVERYTHING = Selection()
 
@@ -63,7 +62,7 @@ def preview(
     reuse = Reuse()
     if (earlier := _earlier_manifest(out, resume)) and out:
         plan = with_probes(plan, (), earlier)
-        reuse = review(out, plan, Provenance(plan, files_used()))
+        reuse = review(out, plan, Provenance(plan))
     return _still_to_do(selection.of(plan), reuse), reuse
 
 
@@ -88,9 +87,9 @@ def execute(
     `on_probed` gets the plan with its probes, and may refuse it: nothing is written by then.
     """
     earlier = _earlier_manifest(out, resume)
-    workload, usage = selection.of(plan), files_used()
+    workload = selection.of(plan)
     _check_room(workload)
-    executor.prepare(plan, usage)
+    executor.prepare(plan, plan.usage)
     try:
         probes = take_probes(plan, workload, executor)
         plan = with_probes(plan, probes, earlier)
@@ -98,7 +97,7 @@ def execute(
     except BaseException:
         executor.release()
         raise
-    with open_sink(plan, usage, out, resume) as sink:
+    with open_sink(plan, out, resume) as sink:
         try:
             for task, _, outcome in probes:
                 sink.note(outcome.usage, outcome.output and _printed(task, outcome.output))

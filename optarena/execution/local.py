@@ -16,8 +16,9 @@ import loky
 
 from optarena.execution.outcome import Outcome
 from optarena.execution.pool import ONE_THREAD, WorkerPool
-from optarena.usercode.packages import Packages, installations
-from optarena.usercode.usage import Usage
+from optarena.usercode.libraries import installations
+from optarena.usercode.packages import PackageDigests
+from optarena.usercode.state import Usage
 
 if TYPE_CHECKING:
     from optarena.execution.messages import TaskMessage
@@ -52,7 +53,7 @@ def _surroundings() -> object:
 
 
 def _warm_pool(
-    surroundings: object, packages: Packages
+    surroundings: object, packages: PackageDigests
 ) -> tuple[WorkerPool, dict[str, str]] | None:
     """The spare workers, unless anything that they may have loaded has changed."""
     try:
@@ -73,7 +74,10 @@ class LocalWorkers:
 
     def __init__(self, jobs: int | None, keep_warm: bool) -> None:
         self.workers, self._keep_warm = jobs or int(loky.cpu_count()), keep_warm
-        self._surroundings, self._packages = _surroundings() if keep_warm else None, Packages()
+        self._surroundings, self._packages = (
+            _surroundings() if keep_warm else None,
+            PackageDigests(),
+        )
         warm = _warm_pool(self._surroundings, self._packages) if keep_warm else None
         self._pool, self._digests = warm or (WorkerPool(min(jobs or 1, _STARTED_EARLY)), {})
         first = jobs or min(max(self._pool.idle, 1), self.workers)

@@ -12,8 +12,9 @@ import cloudpickle
 from optarena.errors import InputError
 from optarena.plan.model import Case, Cell, Entry, Plan, Task
 from optarena.plan.workload import entries_and_cases
-from optarena.usercode import sources
 from optarena.usercode.digests import ObjectDigest, code_behind, is_in_package, is_users
+from optarena.usercode.sources import reached_from
+from optarena.usercode.state import Module
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class WorkerSetup:
     """What all of a plan's tasks share."""
 
     timeout: float | None
-    modules: dict[str, sources.Module]
+    modules: dict[str, Module]
     folders: list[Path]
     """Where the user's code looks for its imports."""
     search_path: list[str] = field(default_factory=list)
@@ -64,12 +65,13 @@ class Packer:
     """Pickles each optimizer and problem once, so that a fault shows before anything runs."""
 
     def __init__(self, plan: Plan) -> None:
+        self._code = plan.code
         self.plugins: set[str] = set()
         """The top-level packages that workers must have."""
         self._pickles = {side: self._pickle(side) for side in entries_and_cases(plan)}
         homes = (target.home for side in entries_and_cases(plan) for target in side.factory.targets)
         folders = list(dict.fromkeys(filter(None, homes)))
-        self.setup = WorkerSetup(plan.timeout, sources.snapshot(), folders)
+        self.setup = WorkerSetup(plan.timeout, dict(plan.code.modules), folders)
 
     def _pickle(self, side: Entry | Case) -> bytes:
         """A function in hand travels as it is now, with the globals that it has now."""
@@ -79,13 +81,13 @@ class Packer:
             name
             for name in contents.defined_in | contents.imported
             if name in sys.modules and name != "__main__" and is_users(name)
-            if not (sources.was_imported(name) or is_in_package(name))
+            if not (name in self._code.loaded or is_in_package(name))
         ]
         try:
             try:
                 return _by_value(side, loose)
             except Exception:  # such as a lock among its globals; a worker can import it instead
-                sources.reached_from(loose)
+                reached_from(loose)
                 return _by_value(side, [])
         except Exception as error:
             raise InputError(

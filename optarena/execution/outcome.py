@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from optarena.harness.deadline import BETWEEN_RUNS
-from optarena.usercode.usage import Usage
+from optarena.usercode.state import Usage
 
 if TYPE_CHECKING:
     from optarena.harness.recording import Records

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.harness.recording import Records, blank_records
 from optarena.plan.model import Plan, Task
-from optarena.usercode.usage import Usage
+from optarena.usercode.state import Usage
 
 _FEW_RUNS = 32
 """Up to this many suspects run alone at once, with no smaller batches in between."""

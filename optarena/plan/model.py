@@ -12,6 +12,7 @@ from optarena.plan.checkpoints import checkpoints
 from optarena.problem.probe import Probe
 from optarena.typing import Floats, Ints, Mask
 from optarena.usercode.references import CodeRef, Factory
+from optarena.usercode.state import SuiteCode, Usage
 
 NOT_STORED = ("factory", "cost", "pointwise")
 """The fields of a case or an entry that its description leaves out."""
@@ -218,6 +219,10 @@ class Plan:
     """Where the suite's relative paths start."""
     suite: Mapping[str, Any] = field(default_factory=dict)
     """The suite as it was written."""
+    code: SuiteCode = field(default_factory=SuiteCode)
+    """The user's modules, as they were read for this plan."""
+    usage: Usage = field(default_factory=Usage)
+    """The files that the user's code opened during planning."""
 
     def describe(self) -> dict[str, Any]:
         """The resolved suite, as JSON data. Cells refer to optimizers and problems by position."""

@@ -19,7 +19,7 @@ from optarena.plan.checkpoints import TARGETS
 from optarena.plan.model import Plan
 from optarena.store.columns import KEY, SCHEMA, without_repeats
 from optarena.store.migrations import FORMAT_VERSION, upgrade_manifest, upgrade_table
-from optarena.usercode.packages import installed_version
+from optarena.usercode.libraries import installed_version
 from optarena.version import __version__
 
 MANIFEST = "manifest.json"

@@ -13,10 +13,11 @@ from optarena.plan.model import Case, Cell, Entry, Plan
 from optarena.plan.records import OBSERVED
 from optarena.plan.workload import entries_and_cases
 from optarena.problem.probe import Probe
-from optarena.usercode import sources
 from optarena.usercode.digests import ObjectDigest, code_behind
-from optarena.usercode.packages import Packages, file_digest, installed_version, library_versions
-from optarena.usercode.usage import Usage, data_files
+from optarena.usercode.libraries import installed_version, library_versions
+from optarena.usercode.packages import PackageDigests, file_digest
+from optarena.usercode.state import Usage
+from optarena.usercode.usage import data_files
 
 Key = tuple[str, str, int]
 _IMMATERIAL = ("factory", "label", "runs", "cost", *OBSERVED)
@@ -36,17 +37,17 @@ def _changed_values(case: Case, old: dict[str, Any]) -> str:
 class Provenance:
     """A fingerprint of each optimizer and problem, and the files and libraries that runs used."""
 
-    def __init__(self, plan: Plan, usage: Usage) -> None:
+    def __init__(self, plan: Plan) -> None:
         self._plan, self._folder, self._started = plan, plan.folder, time.time()
-        self._packages, self._digest = Packages(), cache(file_digest)
+        self._packages, self._digest = PackageDigests(), cache(file_digest)
         self._fingerprints = {side: self._fingerprint(side) for side in entries_and_cases(plan)}
-        self._code = {module.path for module in sources.snapshot().values()}
+        self._code = {module.path for module in plan.code.modules.values()}
         self._modules: set[str] = set()
         self.libraries: dict[str, str] = {}
         self.read: dict[str, str] = {}
         """The data files that the user's code has opened, with their digests."""
         self.written: set[str] = set()
-        self.note(usage)
+        self.note(plan.usage)
 
     def _name(self, path: Path) -> str:
         """A path from the suite's folder where it is inside, so that a project can be moved."""
@@ -73,8 +74,9 @@ class Provenance:
         before = len(self.libraries), len(self.read), len(self.written)
         self.libraries = library_versions(usage.modules - self._modules) | self.libraries
         self._modules |= usage.modules
-        self.written.update(self._name(path) for path in data_files(usage.written))
-        for path in data_files(usage.read):
+        packages = self._packages.digests
+        self.written.update(self._name(path) for path in data_files(usage.written, packages))
+        for path in data_files(usage.read, packages):
             name = self._name(path)
             if not (name in self.read or name in self.written or path in self._code):
                 with suppress(OSError):  # a scratch file may go at any moment

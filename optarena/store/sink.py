@@ -13,7 +13,7 @@ from optarena.store.folder import REPORT, concatenate, new_manifest
 from optarena.store.provenance import Provenance
 from optarena.store.resume import Reuse, archive_stale, review
 from optarena.store.writer import Writer, claim, disk_errors
-from optarena.usercode.usage import Usage
+from optarena.usercode.state import Usage
 
 
 class ResultSink:
@@ -66,13 +66,13 @@ class _FolderSink(ResultSink):
 
 
 @contextmanager
-def open_sink(plan: Plan, usage: Usage, folder: Path | None, resume: bool) -> Iterator[ResultSink]:
+def open_sink(plan: Plan, folder: Path | None, resume: bool) -> Iterator[ResultSink]:
     """A ledger, whose rows are all on disk when the block ends, however it ends."""
     if folder is None:
         yield ResultSink(plan, Reuse())
         return
     folder = folder.absolute()  # code that runs in this process may change the working folder
-    provenance, reuse = Provenance(plan, usage), Reuse()
+    provenance, reuse = Provenance(plan), Reuse()
     with claim(folder, resume) as earlier:
         if earlier:
             reuse = review(folder, plan, provenance)

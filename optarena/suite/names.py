@@ -7,7 +7,7 @@ from optarena.plugin.registry import Catalog, S, is_pattern
 from optarena.suite.source import KeyPath, Source
 from optarena.suite.values import same_spelling
 from optarena.usercode.references import CodeRef
-from optarena.usercode.sources import active_code
+from optarena.usercode.state import process
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class Named(Generic[S]):
 def user_target(source: Source, place: KeyPath, name: Any) -> CodeRef:
     """A user's code, checked to be there."""
     if isinstance(name, str) and ":" in name:
-        target = CodeRef(name, source.folder, suite_code=active_code())
+        target = CodeRef(name, source.folder, suite_code=process.code)
         with source.blame(place):
             code = target.load()
     else:
         code = getattr(name, "func", name)  # a functools.partial is named after its function
         text = getattr(code, "__name__", type(code).__name__)
-        target = CodeRef(text, value=name, suite_code=active_code())
+        target = CodeRef(text, value=name, suite_code=process.code)
     if not callable(code) and not any(
         hasattr(code, method) for method in ("minimize", "minimize_batch", "instances")
     ):
@@ -63,7 +63,7 @@ def look_up(source: Source, place: KeyPath, name: Any, catalog: Catalog[S]) -> l
     return [
         Named(
             offer.spec.name,
-            CodeRef(offer.spec.target, suite_code=active_code()),
+            CodeRef(offer.spec.target, suite_code=process.code),
             offer.spec,
             f"{offer.plugin.distribution} {offer.plugin.version}",
             pattern,

@@ -1,6 +1,7 @@
 """Pairs a suite's optimizers with its problems."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 
 from optarena.errors import suggestion
@@ -11,6 +12,7 @@ from optarena.suite.problems import ProblemItem
 from optarena.suite.schema import MAX_RUNS, SuiteModel, validate
 from optarena.suite.source import Source, SuiteLike, read_source
 from optarena.usercode.sources import planning
+from optarena.usercode.state import process
 
 MAX_CELLS = 10**6
 
@@ -107,4 +109,6 @@ def plan_suite(suite: SuiteLike) -> Plan:
         file=source.file,
         folder=source.folder,
         suite=source.data,
+        code=process.code,
+        usage=deepcopy(process.usage),
     )

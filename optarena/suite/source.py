@@ -13,7 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from optarena.errors import InputError, OptionError
 from optarena.suite.document import children, parse
-from optarena.usercode import sources
+from optarena.usercode.state import process
 
 SuiteLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 KeyPath: TypeAlias = tuple[str | int, ...]
@@ -21,7 +21,7 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 
 def _users_line(error: BaseException) -> str:
     """The last line of the user's own code that an exception passed through."""
-    files = {str(module.path) for module in sources.snapshot().values()}
+    files = {str(module.path) for module in process.code.modules.values()}
     frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in files]
     return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 

@@ -1,4 +1,4 @@
-"""A digest of an object in hand, such as a notebook's function, that is equal across processes.
+"""A digest of a Python object, such as a notebook's function, that is equal across processes.
 
 A pickle will not do: it holds file names, line numbers and random class identifiers, and it names
 an imported function without its code.
@@ -17,12 +17,14 @@ from typing import Any
 
 import numpy as np
 
-from optarena.usercode.packages import is_installed, is_ours
+from optarena.usercode.libraries import is_installed
+from optarena.usercode.packages import is_ours
 from optarena.usercode.references import CodeRef, Factory
-from optarena.usercode.sources import Module, activate, reached_from
+from optarena.usercode.sources import activate, reached_from
+from optarena.usercode.state import Module
 
 _ATOMS = (type(None), bool, int, float, complex, str, type(...))
-_BOOKKEEPING = {
+_IGNORED_ATTRIBUTES = {
     *("__dict__", "__weakref__", "__doc__", "__module__", "__slotnames__", "__firstlineno__"),
     *("__annotations__", "__dataclass_fields__", "__dataclass_params__", "_abc_impl"),
 }
@@ -67,7 +69,7 @@ class ObjectDigest:
         self._seen: dict[int, tuple[int, Any]] = {}
         try:
             self._add(objects)
-        except Exception:  # what cannot be read can never be known to be unchanged
+        except Exception:  # What cannot be read can never be known to be unchanged.
             self.readable = False
             self._hash.update(uuid.uuid4().bytes)
         self.digest = self._hash.hexdigest()
@@ -114,7 +116,7 @@ class ObjectDigest:
             return value.fget, value.fset
         if inspect.ismemberdescriptor(value) or inspect.isgetsetdescriptor(value):
             return (value.__name__,)
-        if inspect.isfunction(wrapped := getattr(value, "__wrapped__", None)):  # numba, caches
+        if inspect.isfunction(wrapped := getattr(value, "__wrapped__", None)):  # as numba wraps it
             return type(value).__name__, wrapped
         if isinstance(value, np.ufunc):
             return (value.__name__,)
@@ -134,7 +136,9 @@ class ObjectDigest:
         if isinstance(value, type):
             if not own:
                 return module, value.__qualname__
-            body = {name: item for name, item in vars(value).items() if name not in _BOOKKEEPING}
+            body = {
+                name: item for name, item in vars(value).items() if name not in _IGNORED_ATTRIBUTES
+            }
             return value.__qualname__, value.__bases__, body
         cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
         if not own:
@@ -151,20 +155,21 @@ class ObjectDigest:
         return value.__code__, *defaults, vars(value), cells, *used
 
 
-def code_behind(factory: Factory, contents: ObjectDigest) -> tuple[dict[str, Module], set[str]]:
-    """The user's modules that a recipe can import, and the names of the plugins' packages.
+def code_behind(factory: Factory, digest: ObjectDigest) -> tuple[dict[str, Module], set[str]]:
+    """The user's modules that a factory can import, and the names of the plugins' packages.
 
-    The modules of the recipe's own suite become the active ones, if another suite's were.
+    `digest` is that of its target and options. The modules of the factory's own suite become
+    the active ones, if another suite's were.
     """
     for target in factory.targets:
         activate(target.suite_code)
-    in_packages = filter(is_in_package, contents.defined_in)
-    modules, others = reached_from([*contents.imported, *in_packages])
+    in_packages = filter(is_in_package, digest.defined_in)
+    modules, others = reached_from([*digest.imported, *in_packages])
     plugins = {"optarena"}
     for target in factory.targets:
         if target.value is None and target.home is None:
             plugins.add(target.module.partition(".")[0])
         elif target.value is None:
-            more = reached_from([target.module], target.home)
-            modules, others = modules | more[0], others | more[1]
+            more_modules, more_others = reached_from([target.module], target.home)
+            modules, others = modules | more_modules, others | more_others
     return modules, plugins | set(filter(is_ours, others))

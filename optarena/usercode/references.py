@@ -8,28 +8,26 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from optarena.errors import InputError, suggestion
-
-if TYPE_CHECKING:
-    from optarena.usercode.sources import SuiteCode
+from optarena.usercode.state import SuiteCode, process
 
 
 @dataclass(frozen=True)
 class CodeRef:
-    """`module:attribute` or `file.py:attribute`; or, with `value`, an object in hand."""
+    """Code named as `module:attribute` or `file.py:attribute`, or passed from Python as `value`."""
 
     text: str
     folder: Path | None = None
     """Where a user's files and modules are looked for."""
     value: Any = None
-    suite_code: "SuiteCode | None" = field(default=None, compare=False, repr=False)
+    suite_code: SuiteCode | None = field(default=None, compare=False, repr=False)
     """The user's modules as they were when the suite that names this was planned."""
 
     @property
     def file(self) -> Path | None:
-        """The user's file, if the target names one."""
+        """The user's file, if the reference names one."""
         place = self.text.rpartition(":")[0]
         if self.value is None and self.folder and place.endswith(".py"):
             return self.folder / Path(place).expanduser()
@@ -55,7 +53,7 @@ class CodeRef:
         from optarena.usercode import sources
 
         file = self.file
-        if file and not sources.is_known(self.module) and not file.is_file():
+        if file and self.module not in process.code.modules and not file.is_file():
             nearby = (path.name for path in file.parent.glob("*.py"))
             remedy = suggestion(file.name, nearby, "check the path")
             raise InputError(f"there is no file {file}; {remedy}")
@@ -110,7 +108,7 @@ class Factory:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def parts(self) -> list[Any]:
-        """The target and each option's value, with lists and mappings opened."""
+        """The target and each option's value, with lists and mappings flattened."""
         return [self.target, *_leaves(self.options)]
 
     @property
@@ -131,7 +129,7 @@ class Factory:
         return list(dict.fromkeys([*paths, *filter(os.path.isfile, named)]))
 
     def changed(self, change: Callable[[Any], Any]) -> "Factory":
-        """The recipe, with `change` applied to each option's value."""
+        """A copy with `change` applied to each option's value."""
         return replace(self, options=_map_leaves(self.options, change))
 
     def problem(self) -> Any:

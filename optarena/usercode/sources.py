@@ -1,9 +1,9 @@
 """Imports a user's own modules, and keeps their text for workers and for `--resume`.
 
-Python trusts a module that is already loaded, and a .pyc whose size and second match. Neither
-will do here: each plan imports the user's code afresh from its text, and workers are sent that
-text, so an edit during the runs cannot mix two versions in one folder. A plan keeps its modules,
-whatever else is planned before it runs.
+Python reuses a module that is already loaded, and a .pyc file whose source has the same size and
+time stamp. Both can miss an edit, so each plan imports the user's code afresh from its text.
+Workers are sent that text, so an edit during the runs cannot mix two versions in one folder.
+A plan keeps its modules, whatever else is planned before it runs.
 """
 
 import ast
@@ -17,70 +17,33 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, resolve_name, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import NamedTuple
 
 from optarena.errors import InputError
-from optarena.usercode.packages import is_installed, is_ours
-from optarena.usercode.usage import clear_usage, in_users_code, note_reads, reads_so_far, users_code
-
-
-class Module(NamedTuple):
-    """A user's module. A folder without `__init__.py` is a package that has no text."""
-
-    path: Path
-    text: bytes | None
-
-    @property
-    def folder(self) -> Path | None:
-        """Where its submodules are, if it is a package."""
-        if self.text is None:
-            return self.path
-        return self.path.parent if self.path.stem == "__init__" else None
-
-
-@dataclass(eq=False)
-class SuiteCode:
-    """The user's modules as one suite read them. One suite's are importable at a time."""
-
-    modules: dict[str, Module] = field(default_factory=dict)
-    loaded: set[str] = field(default_factory=set)
-    """The modules that have been imported from their text."""
-    added_to_path: list[str] = field(default_factory=list)
-    files_read: set[str] = field(default_factory=set)
-    """The files that the user's code opened during planning."""
-    unloaded: dict[str, ModuleType] = field(default_factory=dict)
-    """The module objects, kept out of `sys.modules` while another suite's code is active."""
-    reached: dict[object, tuple[dict[str, Module], set[str]]] = field(default_factory=dict)
-    """The answers of `reached_from`, which a grid asks for again at each of its points."""
-    being_planned: bool = False
-
-    def __reduce__(self) -> tuple[type[None], tuple[()]]:
-        """A copy is None, because a worker is sent the texts once and not with each reference."""
-        return type(None), ()
-
+from optarena.usercode.libraries import is_installed
+from optarena.usercode.packages import is_ours
+from optarena.usercode.state import Module, SuiteCode, process
+from optarena.usercode.usage import clear_usage, in_users_code, users_code
 
 _BLOCKS = "body", "orelse", "finalbody", "handlers", "cases"
 _MANY_MODULES = 300
-_active = SuiteCode()
-_pinned: set[str] = set()
 
 
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        # During planning, one module may write another before it imports it.
-        running = in_users_code() and not _active.being_planned
-        if not (fullname in _pinned or (running and fullname in _active.modules)):
-            _active.modules[fullname] = Module(Path(self.path), Path(self.path).read_bytes())
-        text = _active.modules[fullname].text or b""
-        _active.loaded.add(fullname)
+        active = process.code
+        # During planning the file is read again, as one module may write another and import it.
+        running = in_users_code() and not active.being_planned
+        if not (fullname in active.pinned or (running and fullname in active.modules)):
+            active.modules[fullname] = Module(Path(self.path), Path(self.path).read_bytes())
+        text = active.modules[fullname].text or b""
+        active.loaded.add(fullname)
         code = compile(text, self.path, "exec", dont_inherit=True)
-        if fullname in _pinned:  # so that tracebacks quote the text that ran
+        if fullname in active.pinned:  # Tracebacks must quote the text that ran.
             lines = decode_source(text).splitlines(keepends=True)
             linecache.cache[self.path] = len(text), None, lines, self.path
         return code
@@ -91,17 +54,14 @@ class _Finder:
     def find_spec(
         name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        module = _active.modules.get(name)
-        if (
-            module is None
-            and in_users_code()
-            and (path is None or _parent(name) in _active.modules)
-        ):
-            module = _register(name, None)  # an import by a computed name
+        known = process.code.modules
+        module = known.get(name)
+        if module is None and in_users_code() and (path is None or _parent(name) in known):
+            module = _register(name, None)  # No import statement shows a computed name.
         if module is None:
             return None
         if module.text is None:
-            _active.loaded.add(name)
+            process.code.loaded.add(name)
             spec = ModuleSpec(name, None, is_package=True)
             spec.submodule_search_locations = [str(module.path)]
             return spec
@@ -113,9 +73,9 @@ def _install(folders: Iterable[Path]) -> None:
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
     for folder in map(str, folders):
-        if folder not in sys.path:  # last, so that a stray random.py there shadows no library
+        if folder not in sys.path:  # It goes last, so that a file in it shadows no library.
             sys.path.append(folder)
-            _active.added_to_path.append(folder)
+            process.code.added_to_path.append(folder)
 
 
 def _parent(name: str) -> str:
@@ -125,9 +85,10 @@ def _parent(name: str) -> str:
 def _locate(name: str, folder: Path | None) -> Path | None:
     """The file or folder of a user's module, without importing anything. None for a library's."""
     if parent := _parent(name):
-        inside = _active.modules[parent].folder if parent in _active.modules else None
+        package = process.code.modules.get(parent)
+        inside = package.folder if package else None
         spec = PathFinder.find_spec(name[len(parent) + 1 :], [str(inside)]) if inside else None
-    elif is_ours(name) or name in sys.stdlib_module_names or name == "__main__":
+    elif name in sys.stdlib_module_names or name == "__main__" or is_ours(name):
         return None
     else:
         spec = PathFinder.find_spec(name, [str(folder), *sys.path]) if folder else None
@@ -142,31 +103,33 @@ def _locate(name: str, folder: Path | None) -> Path | None:
 
 
 def _register(name: str, folder: Path | None) -> Module | None:
-    path = None if name in _pinned else _locate(name, folder)
+    """Read a module's text for the active suite, unless it is known already or is a library's."""
+    known = process.code.modules
+    path = None if name in process.code.pinned else _locate(name, folder)
     if path is None or not path.exists():
-        return _active.modules.get(name)
-    if name not in _active.modules:
-        _active.modules[name] = Module(path, None if path.is_dir() else path.read_bytes())
-    elif not path.samefile(_active.modules[name].path):
+        return known.get(name)
+    if name not in known:
+        known[name] = Module(path, None if path.is_dir() else path.read_bytes())
+    elif not path.samefile(known[name].path):
         raise InputError(
-            f"{_active.modules[name].path} and {path} are both imported as {name!r}, and one"
+            f"{known[name].path} and {path} are both imported as {name!r}, and one"
             " process can hold only one of them; rename one"
         )
-    return _active.modules[name]
+    return known[name]
 
 
 @lru_cache(2**14)
-def _statements(text: bytes) -> list[str]:
+def _import_names(text: bytes) -> list[str]:
     """Each name that the text may import, in any function. A relative one starts with dots."""
     try:
         tree = ast.parse(text)
-    except (SyntaxError, ValueError):  # an extension module, or a fault that importing reports
+    except (SyntaxError, ValueError):  # It is an extension module, or importing will report it.
         return []
     names: list[str] = []
     waiting: list[ast.AST] = [tree]
     while waiting:
         node = waiting.pop()
-        for block in _BLOCKS:  # expressions, which are most of a tree, hold no imports
+        for block in _BLOCKS:  # Expressions, which are most of a tree, hold no imports.
             waiting += getattr(node, block, ())
         if isinstance(node, ast.Import):
             names += (alias.name for alias in node.names)
@@ -177,7 +140,7 @@ def _statements(text: bytes) -> list[str]:
 
 
 def _imports(name: str, module: Module) -> Iterator[str]:
-    for statement in _statements(module.text or b""):
+    for statement in _import_names(module.text or b""):
         try:
             yield resolve_name(statement, name if module.folder else _parent(name))
         except ImportError:
@@ -189,9 +152,9 @@ def reached_from(
 ) -> tuple[dict[str, Module], set[str]]:
     """The user's modules that importing these can load, and the top-level names of the others."""
     question = frozenset(names), folder
-    if question not in _active.reached:
-        _active.reached[question] = _follow_imports(*question)
-    return _active.reached[question]
+    if question not in process.code.reached:
+        process.code.reached[question] = _follow_imports(*question)
+    return process.code.reached[question]
 
 
 def _follow_imports(
@@ -226,7 +189,7 @@ def _tell_of_many_modules(folder: Path) -> None:
 
 def _is_stale(name: str, module: Module) -> bool:
     """Whether the caller imported this name earlier, from another file or before an edit."""
-    if name in _active.loaded or module.text is None or name not in sys.modules:
+    if name in process.code.loaded or module.text is None or name not in sys.modules:
         return False
     import psutil
 
@@ -252,49 +215,33 @@ def module_name(file: Path) -> str:
     return f"_optarena_{stem}_{hashlib.sha256(os.fsencode(file)).hexdigest()[:12]}"
 
 
-def is_known(name: str) -> bool:
-    """Whether a module's text is in hand."""
-    return name in _active.modules
-
-
-def was_imported(name: str) -> bool:
-    """Whether a module was imported from its text for this plan, as a worker would import it."""
-    return name in _active.loaded
-
-
 def import_users(name: str, folder: Path, file: Path | None = None) -> ModuleType:
     """Import a module that a suite names, looking in `folder` first."""
-    if name not in _pinned:
+    if name not in process.code.pinned:
         _install([folder])
-        if name not in _active.modules:
+        if name not in process.code.modules:
             PathFinder.invalidate_caches()
             if file:
-                _active.modules[name] = Module(file, file.read_bytes())
+                process.code.modules[name] = Module(file, file.read_bytes())
         found = reached_from([name], folder)[0]
         if any(_is_stale(*item) for item in found.items()):
-            _evict(found.keys() - _active.loaded)
-    if name not in sys.modules:  # importing it may write modules, or extend `sys.path`
-        _active.reached.clear()
+            _evict(found.keys() - process.code.loaded)
+    if name not in sys.modules:  # Importing it may write modules, or extend `sys.path`.
+        process.code.reached.clear()
     with users_code():
         return importlib.import_module(name)
 
 
-def active_code() -> SuiteCode:
-    """The code that imports now draw on."""
-    return _active
-
-
 def activate(code: SuiteCode | None) -> None:
     """Put a suite's modules in the place of the last suite's, just as they were left."""
-    global _active
-    if code is None or code is _active or _active.being_planned:
+    last = process.code
+    if code is None or code is last or last.being_planned:
         return
-    _active.unloaded = _evict(_active.loaded)
-    sys.path[:] = [folder for folder in sys.path if folder not in _active.added_to_path]
-    _active = code
+    last.unloaded = _evict(last.loaded)
+    sys.path[:] = [folder for folder in sys.path if folder not in last.added_to_path]
+    process.code = code
     sys.modules.update(code.unloaded)
     sys.path.extend(folder for folder in code.added_to_path if folder not in sys.path)
-    note_reads(code.files_read)
 
 
 @contextmanager
@@ -304,7 +251,7 @@ def planning() -> Iterator[None]:
     A suite that is planned inside another's planning or runs, as by `optarena.minimize`, shares
     the code of the outer one.
     """
-    if _pinned or in_users_code() or _active.being_planned:
+    if process.code.pinned or process.code.being_planned or in_users_code():
         yield
         return
     clear_usage()
@@ -312,17 +259,13 @@ def planning() -> Iterator[None]:
     try:
         yield
     finally:
-        code.being_planned, code.files_read = False, reads_so_far()
-
-
-def snapshot() -> dict[str, Module]:
-    """The user's modules that the plan has met."""
-    return dict(_active.modules)
+        code.being_planned = False
+        clear_usage()
 
 
 def pin(modules: Mapping[str, Module], folders: Iterable[Path]) -> None:
-    """In a worker: import these texts, whatever the disk holds by now."""
-    _active.modules.update(modules)
-    _active.reached.clear()
-    _pinned.update(modules)
+    """Make a worker import these texts, whatever the disk holds by now."""
+    process.code.modules.update(modules)
+    process.code.pinned.update(modules)
+    process.code.reached.clear()
     _install(folders)

@@ -149,7 +149,7 @@ def test_a_lost_workers_tasks_run_again(
 
 
 def test_a_worker_with_other_code_is_refused(client, monkeypatch):
-    monkeypatch.setattr(optarena, "__version__", "0.0.0")
+    monkeypatch.setattr("optarena.usercode.packages.__version__", "0.0.0")
     with pytest.raises(optarena.InputError, match="another version of optarena"):
         optarena.run({"optimizers": "adam", "problems": "beale"}, scheduler=client)
 

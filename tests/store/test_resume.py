@@ -13,7 +13,7 @@ import pytest
 import optarena
 from optarena.execution.execute import preview
 from optarena.suite import plan_suite
-from optarena.usercode import packages as installed
+from optarena.usercode import libraries, packages
 
 FILES = {
     "walker.py": """\
@@ -168,8 +168,8 @@ def library(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: gears\nVersion: 1.0\n")
     (info / "RECORD").write_text("gears.py,,\n")
     (site / "gears.py").write_text("")
-    folders = (*installed._library_folders(), f"{site}{os.sep}")
-    monkeypatch.setattr(installed, "_library_folders", lambda: folders)
+    folders = (*libraries._library_folders(), f"{site}{os.sep}")
+    monkeypatch.setattr(libraries, "_library_folders", lambda: folders)
     monkeypatch.syspath_prepend(site)
     yield info
     sys.modules.pop("gears", None)
@@ -201,9 +201,9 @@ def test_a_library_installed_again_from_a_folder_at_the_same_version(library, fi
 
 def test_a_plugins_weights_count_even_at_the_same_version(first, tmp_path, monkeypatch):
     """The plugin's files are read from a copy, as the real ones must stay as they are."""
-    find = installed._package_path
+    find = packages.package_path
     copy = shutil.copytree(find("optarena_classic"), tmp_path / "copy")
-    monkeypatch.setattr(installed, "_package_path", lambda n: copy if "classic" in n else find(n))
+    monkeypatch.setattr(packages, "package_path", lambda n: copy if "classic" in n else find(n))
     assert resume(first).empty
     (copy / "weights.safetensors").write_bytes(b"trained again")
     assert cells(resume(first)) == having("adam")
@@ -214,7 +214,7 @@ def test_another_version_of_python_or_optarena(first, monkeypatch):
     manifest["platform"]["python"] = "3.0.0"
     Path("out/manifest.json").write_text(json.dumps(manifest))
     assert cells(resume(first)) == ALL
-    monkeypatch.setattr(optarena, "__version__", "0.0.0")
+    monkeypatch.setattr(packages, "__version__", "0.0.0")
     assert cells(resume(optarena.load("out").runs)) == ALL
 
 

@@ -9,7 +9,8 @@ import pytest
 import optarena
 from optarena.suite import plan_suite
 from optarena.usercode import sources
-from optarena.usercode.packages import is_installed
+from optarena.usercode.libraries import is_installed
+from optarena.usercode.state import process
 
 RECORD = "solver/__init__.py,sha256=x,1\nsolver_lib-1.0.dist-info/RECORD,,\n"
 EDITABLE = '{"dir_info": {"editable": true}, "url": "file:///project"}'
@@ -60,8 +61,7 @@ def test_what_is_a_library(on_path, layout):
     folder, files, is_library = LAYOUTS[layout]
     on_path(folder, files | {"solver/__init__.py": "VALUE = 1"})
     assert is_installed(Path(folder, "solver/__init__.py").absolute()) == is_library
-    plan_suite(SUITE)
-    assert ("solver" in sources.snapshot()) != is_library
+    assert ("solver" in plan_suite(SUITE).code.modules) != is_library
 
 
 def test_a_link_to_a_library_is_a_library(tmp_path):
@@ -87,6 +87,6 @@ def test_a_large_tree_is_searched_once_and_not_in_silence(on_path, caplog, monke
         file.write("def search(run, size):\n    run.evaluate(run.x0)\n")
     with caplog.at_level(logging.WARNING, "optarena"):
         optarena.run(SUITE | {"optimizers": [grid]}, "out", jobs=0)
-    assert "solver.part399" in sources.snapshot()
+    assert "solver.part399" in process.code.modules
     assert len(searched) < 3 * len(files)
     assert caplog.text.count(f"hundreds of modules in {Path('tree/solver').absolute()}") == 1

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 import optarena
-from optarena.execution.choice import run_plan
+from optarena.execution.choice import open_executor
 from optarena.execution.dask.bundle import pack_bundle
+from optarena.execution.execute import execute
 from optarena.execution.messages import Packer
 from optarena.suite import plan_suite
-from optarena.usercode.usage import files_used
 
 MINE = """
 import pathlib
@@ -64,7 +64,8 @@ def plan_of(optimizer="adam", name="mine.py:f"):
 
 
 def values(plan, jobs):
-    rows = run_plan(plan, jobs=jobs).runs
+    with open_executor(jobs) as executor:
+        rows = execute(plan, executor).runs
     assert set(rows.message) == {""}
     return set(rows.best_value)
 
@@ -99,8 +100,8 @@ def test_a_worker_gets_the_text(nesting):
 
 @pytest.mark.parametrize("nesting", NESTINGS)
 def test_dask_is_sent_the_text_and_the_data_that_it_read(nesting):
-    plan, usage = plan_and_edit(**NESTINGS[nesting]), files_used()
-    bundle = pack_bundle(plan, Packer(plan).setup, usage)
+    plan = plan_and_edit(**NESTINGS[nesting])
+    bundle = pack_bundle(plan, Packer(plan).setup, ["optarena"])
     texts = {module.path.name: module.text for module in bundle.setup.modules.values()}
     assert texts["aide.py"] == b"VALUE = 1"
     assert b"OFFSET" in texts["mine.py"]

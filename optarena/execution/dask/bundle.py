@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,8 +11,7 @@ from optarena.execution.messages import WorkerSetup
 from optarena.plan.model import Plan
 from optarena.plan.workload import entries_and_cases
 from optarena.usercode.packages import files_in
-from optarena.usercode.sources import active_code
-from optarena.usercode.usage import Usage, data_files
+from optarena.usercode.usage import data_files
 
 MAX_BYTES = 2**28
 _QUOTED = re.compile(rb"""(?=["']([^"'\n\\]{1,200})["'])""")
@@ -69,14 +68,14 @@ class FileBundle:
         )
 
 
-def pack_bundle(plan: Plan, setup: WorkerSetup, usage: Usage) -> FileBundle:
+def pack_bundle(plan: Plan, setup: WorkerSetup, packages: Container[str]) -> FileBundle:
     """Gather what options name, what was read on import, and what the code mentions if it fits."""
     paths = (path for side in entries_and_cases(plan) for path in side.factory.files(plan.folder))
     named = [path for path in dict.fromkeys(paths) if path.exists()]
-    needed = [*named, *data_files(usage.read | active_code().files_read)]
+    needed = [*named, *data_files(plan.usage.read, packages)]
     files: dict[Path, bytes] = {}
     room = MAX_BYTES
-    for path in [*needed, *data_files(map(str, _mentioned(setup)))]:
+    for path in [*needed, *data_files(map(str, _mentioned(setup)), packages)]:
         members = [file for file in files_in(path) if file not in files]
         size = sum(file.stat().st_size for file in members)
         if size <= room:

@@ -18,8 +18,9 @@ from optarena.execution.messages import Packer
 from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.plan.model import Plan, Task
-from optarena.usercode.packages import Packages, installed_version
-from optarena.usercode.usage import Usage
+from optarena.usercode.libraries import installed_version
+from optarena.usercode.packages import PackageDigests
+from optarena.usercode.state import Usage
 
 _CONNECT_SECONDS = 10
 
@@ -62,8 +63,8 @@ class Cluster:
     def prepare(self, plan: Plan, usage: Usage) -> None:
         """Hand the user's code and files to the scheduler, which keeps them for new workers."""
         self._packer = packer = Packer(plan)
-        bundle = pack_bundle(plan, packer.setup, usage)
-        setup = Setup(bundle, Packages().behind(packer.plugins), sys.version_info[:2])
+        packages = PackageDigests().behind(packer.plugins)
+        setup = Setup(pack_bundle(plan, packer.setup, packages), packages, sys.version_info[:2])
         with warnings.catch_warnings():  # scattering, which Dask advises, is lost with its worker
             warnings.filterwarnings("ignore", "Sending large graph")
             self._setup = self._client.submit(bytes, pickle.dumps(setup), key=self._token)

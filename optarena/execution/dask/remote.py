@@ -18,7 +18,8 @@ from optarena.execution.dask.bundle import FileBundle
 from optarena.execution.messages import TaskMessage
 from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.execution.pool import WorkerPool
-from optarena.usercode.packages import Packages, library_versions
+from optarena.usercode.libraries import library_versions
+from optarena.usercode.packages import PackageDigests
 
 
 class Setup(NamedTuple):
@@ -34,7 +35,7 @@ class _Post:
     """One plan's files and processes on one Dask worker."""
 
     def __init__(self, token: str, setup: Setup) -> None:
-        here = Packages().behind(setup.packages)
+        here = PackageDigests().behind(setup.packages)
         unlike = [name for name, digest in setup.packages.items() if here[name] != digest]
         if unlike := unlike + ["Python"] * (setup.python != sys.version_info[:2]):
             raise InputError(
