@@ -1,14 +1,11 @@
 """AlphaGrad's decision process as a Gymnasium environment, over any problem."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from optarena import Batch, InputError
-from optarena.harness.meter import Meter
-from optarena.plugin.specs import install_command
-from optarena.suite import plan_cases
+from optarena import InputError, install_command
+from optarena.training import load_problems
 from optarena.typing import Floats, Ints
 from optarena_alphagrad.paper import mdp
 from optarena_alphagrad.paper.episodes import ends_of
@@ -37,36 +34,35 @@ class AlphaGradEnv(gymnasium.Env[Floats, Ints]):
         entry = {"name": problem, "outside": "fail"} | settings
         if problem == "rosenbrock-family":
             entry.setdefault("shift", False)
-        case, *others = plan_cases({"problems": [entry]})
+        found, *others = load_problems({"problems": [entry]})
         if others:
             raise InputError(f"{problem} names {len(others) + 1} cases; give one, in one dimension")
         if max_steps < 1:
             raise InputError(f"max_steps is {max_steps}; use at least 1")
-        budget = (max_steps + 1) * (1 + case.dimension)
-        self._case, self._max_steps = replace(case, budget=budget, stop_at_success=False), max_steps
-        self._steps_left = 0
-        self.action_space = gymnasium.spaces.MultiDiscrete([mdp.ACTIONS] * case.dimension)
-        shape = (2 * case.dimension + 1,)
+        budget = (max_steps + 1) * (1 + found.dimension)
+        self._problem = found.vary(budget=budget, stop_at_success=False)
+        self._max_steps, self._steps_left = max_steps, 0
+        self.action_space = gymnasium.spaces.MultiDiscrete([mdp.ACTIONS] * found.dimension)
+        shape = (2 * found.dimension + 1,)
         self.observation_space = gymnasium.spaces.Box(-_LARGEST, _LARGEST, shape, np.float64)
 
     def _observe(self) -> Floats:
         values, gradients = self._batch.evaluate_with_gradient(self._x[None])
-        for fault in self._meter.errors.values():
-            raise fault
+        self._runs.raise_errors()
         self._value = float(values[0])
         state = np.concatenate([self._x, values, gradients[0]])  # equation 1
         return np.asarray(np.clip(np.nan_to_num(state), -_LARGEST, _LARGEST))
 
     def _info(self) -> dict[str, Any]:
-        return {"evaluations": int(self._meter.evaluations[0])}
+        return {"evaluations": int(self._runs.evaluations[0])}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         """Start an episode."""
         super().reset(seed=seed)
-        self._meter = Meter(self._case, [int(self.np_random.integers(2**31 - 1))])
-        self._batch, self._ends = Batch(self._meter), ends_of(self._meter)
+        self._runs = self._problem.start([int(self.np_random.integers(2**31 - 1))])
+        self._batch, self._ends = self._runs.batch, ends_of(self._runs)
         self._x, self._steps_left = self._batch.x0[0], self._max_steps
         return self._observe(), self._info()
 

@@ -20,7 +20,7 @@ from pydantic import Field
 
 from optarena import CompiledInstances, Domain, Draw
 from optarena.compiled import inline, kernel
-from optarena.harness.streams import Streams
+from optarena.training import Streams
 from optarena.typing import Floats, Mask
 
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]

@@ -15,9 +15,9 @@ from rich.console import Console
 from rich.progress import Progress
 
 from optarena import InputError, OptionError
-from optarena.plan.model import plain
+from optarena.training import as_json_data, write_atomically
 from optarena_learning.command import Job
-from optarena_learning.weights import Arrays, Weights, load_weights, save_weights, write_whole
+from optarena_learning.weights import Arrays, Weights, load_weights, save_weights
 
 _SECONDS_BETWEEN_CHECKPOINTS = 20.0
 
@@ -51,7 +51,7 @@ class Training:
 
     def __init__(self, job: Job, settings: Mapping[str, Any]) -> None:
         self.job = job
-        self.settings: dict[str, Any] = plain(settings)
+        self.settings: dict[str, Any] = as_json_data(settings)
         self.device = _device(job.device)
         self.curve: list[dict[str, float]] = []
         self.curve_file = job.out.with_suffix(".curve.csv")
@@ -123,7 +123,7 @@ class Training:
         """Write the weights and the learning curve, and remove the checkpoint."""
         job, arrays = self.job, self._best_arrays or arrays_of(network)
         self._require_finite(arrays)
-        notes = plain(self._best | notes)
+        notes = as_json_data(self._best | notes)
         weights = Weights(job.kind, arrays, self.settings, job.seed, job.command, notes)
         self._write_curve()
         save_weights(job.out, weights, half=half)
@@ -139,7 +139,7 @@ class Training:
         writer = csv.DictWriter(text, list({name: 0 for row in self.curve for name in row}))
         writer.writeheader()
         writer.writerows(self.curve)
-        write_whole(self.curve_file, text.getvalue().encode())
+        write_atomically(self.curve_file, text.getvalue().encode())
 
     def _checkpoint(self, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
         job = self.job

@@ -67,15 +67,11 @@ def _digest(arrays: Arrays) -> str:
     return digest.hexdigest()
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file so that an interruption leaves either its old content or its new."""
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
-
-
 def save_weights(path: Path, weights: Weights, *, half: bool = False) -> None:
     """Write the file. `half` stores floating-point arrays as float16."""
+    # Imported here, so that a worker that only reads weights does not load the suite reader.
+    from optarena.training import write_atomically
+
     arrays = {
         name: np.array(array, np.float16 if half and array.dtype.kind == "f" else None, order="C")
         for name, array in weights.arrays.items()
@@ -83,7 +79,7 @@ def save_weights(path: Path, weights: Weights, *, half: bool = False) -> None:
     record = {name: getattr(weights, name) for name in _RECORD}
     record |= {"format": FORMAT, "sha256": _digest(arrays)}
     # One key, because safetensors writes several in an order that differs from run to run.
-    write_whole(path, save(arrays, {_KEY: json.dumps(record, sort_keys=True)}))
+    write_atomically(path, save(arrays, {_KEY: json.dumps(record, sort_keys=True)}))
 
 
 def load_weights(path: Path, kind: str) -> Weights:

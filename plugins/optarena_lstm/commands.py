@@ -5,32 +5,33 @@ from typing import Any
 import click
 
 from optarena import InputError
-from optarena.plan.model import Case
-from optarena.suite import plan_cases
+from optarena.training import TrainingProblem, load_problems
 from optarena_learning.command import Job, train_command
 
 _COUNT = click.IntRange(min=1)
 _RATE = click.FloatRange(0, 1, min_open=True)
 
 
-def _one_dimension(job: Job, problems: tuple[str, ...], dimension: int | None) -> list[Case]:
+def _one_dimension(
+    job: Job, names: tuple[str, ...], dimension: int | None
+) -> list[TrainingProblem]:
     if job.suite is None:
         if dimension is None:
             raise InputError("a model is for one dimension; give --dimension, or --suite")
-        items = [{"name": name, "dimension": dimension} for name in problems or ["l2o.*"]]
-        return plan_cases({"budget": 1, "problems": items})
-    if problems:
+        items = [{"name": name, "dimension": dimension} for name in names or ["l2o.*"]]
+        return load_problems({"budget": 1, "problems": items})
+    if names:
         raise InputError("--problem and --suite both name the problems; remove one of them")
-    cases = plan_cases(job.suite)
-    found = sorted({case.dimension for case in cases})
+    problems = load_problems(job.suite)
+    found = sorted({problem.dimension for problem in problems})
     if dimension not in found and (dimension or len(found) > 1):
         listed = ", ".join(map(str, found))
         raise InputError(f"{job.suite} has the dimensions {listed}; choose one with --dimension")
-    return [case for case in cases if case.dimension == (dimension or found[0])]
+    return [problem for problem in problems if problem.dimension == (dimension or found[0])]
 
 
 @train_command("lstm-l2o")
-@click.option("--problem", multiple=True, help="Train on this problem.  [default: l2o.*]")
+@click.option("--problem", "names", multiple=True, help="Train on this problem.  [default: l2o.*]")
 @click.option("--dimension", type=click.IntRange(1, 100), help="The model's one dimension.")
 @click.option("--steps", type=_COUNT, default=3000, help="Updates of the weights.")
 @click.option("--epoch", type=_COUNT, default=250, help="Steps between validations.")
@@ -39,12 +40,12 @@ def _one_dimension(job: Job, problems: tuple[str, ...], dimension: int | None) -
 @click.option("--hidden", type=click.IntRange(1, 4096), default=64, help="Units in the LSTM.")
 @click.option("--learning-rate", type=_RATE, default=7e-4, help="Lion's, before its decay.")
 @click.option("--alpha", type=click.FloatRange(1, 100), default=1.5, help="Of the loss's weights.")
-def train_paper(job: Job, problem: tuple[str, ...], dimension: int | None, **options: Any) -> None:
+def train_paper(job: Job, names: tuple[str, ...], dimension: int | None, **options: Any) -> None:
     """Train the LSTM paper's model on a family of problems."""
-    cases = _one_dimension(job, problem, dimension)
+    problems = _one_dimension(job, names, dimension)
     from optarena_lstm.paper.training import Settings, train
 
-    train(job, cases, Settings(**options))
+    train(job, problems, Settings(**options))
 
 
 @train_command("lstm-l2o-plus")
@@ -56,10 +57,10 @@ def train_paper(job: Job, problem: tuple[str, ...], dimension: int | None, **opt
 @click.option("--learning-rate", type=_RATE, default=1e-3, help="The network's, before its decay.")
 def train_plus(job: Job, **options: Any) -> None:
     """Train lstm-l2o-plus and its control, by default on generated functions."""
-    cases = plan_cases(job.suite) if job.suite else []
-    for case in cases:
-        if not case.known_value:
-            raise InputError(f"{case.label} has no known minimum; give it an `optimum_value`")
+    problems = load_problems(job.suite) if job.suite else []
+    for problem in problems:
+        if not problem.known_value:
+            raise InputError(f"{problem.label} has no known minimum; give it an `optimum_value`")
     from optarena_lstm.plus.training import Settings, train
 
-    train(job, cases, Settings(**options))
+    train(job, problems, Settings(**options))

@@ -1,14 +1,12 @@
 """The problems that a model is trained on, with instances that no suite reports on."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from optarena import InputError
-from optarena.harness.meter import Meter
-from optarena.plan.model import Case, Rule
+from optarena.training import TrainingProblem, TrainingRuns
 from optarena.typing import Floats, Ints
 
 _FIRST_VALIDATION_RUN = 100_000
@@ -17,35 +15,36 @@ _FIRST_TRAINING_RUN = 200_000
 _MOST_DIGITS = 16
 
 
-def describe(cases: Iterable[Case]) -> list[dict[str, Any]]:
+def describe(problems: Iterable[TrainingProblem]) -> list[dict[str, Any]]:
     """What a weights file records of its training problems."""
     kept = ("label", "dimension", "shift", "rotate", "noise", "lower", "upper")
-    return [{key: case.describe()[key] for key in kept} for case in cases]
+    return [{key: problem.describe()[key] for key in kept} for problem in problems]
 
 
-def _meter(case: Case, seed: int, budget: int, runs: Ints) -> Meter:
-    rules: dict[str, Any] = {"success": Rule(), "stop_at_success": False, "outside": "clip"}
-    case = replace(case, seed=seed, budget=budget, gradient_cost=0, **rules)
-    return Meter(case, runs)
+def _start(problem: TrainingProblem, seed: int, budget: int, numbers: Ints) -> TrainingRuns:
+    """Runs that use their whole budget, get gradients free and have their points clipped."""
+    problem = problem.vary(seed=seed, budget=budget, gradient_cost=0, outside="clip")
+    rule = {"regret": 1e-6, "judge": "best"}
+    return problem.vary(success=rule, stop_at_success=False).start(numbers)
 
 
 def training_runs(
-    case: Case, seed: int, budget: int, step: int, rows: int, copies: int = 1
-) -> Meter:
+    problem: TrainingProblem, seed: int, budget: int, step: int, rows: int, copies: int = 1
+) -> TrainingRuns:
     """New instances for one step. Copies share their instance, start and random numbers."""
-    runs = _FIRST_TRAINING_RUN + step * rows + np.arange(rows)
-    return _meter(case, seed, budget, np.tile(runs, copies))
+    numbers = _FIRST_TRAINING_RUN + step * rows + np.arange(rows)
+    return _start(problem, seed, budget, np.tile(numbers, copies))
 
 
-def validation_runs(case: Case, seed: int, budget: int, rows: int) -> Meter:
-    """The same instances every time."""
-    return _meter(case, seed, budget, _FIRST_VALIDATION_RUN + np.arange(rows))
+def validation_runs(problem: TrainingProblem, seed: int, budget: int, rows: int) -> TrainingRuns:
+    """The same instances every time, none of which is trained on."""
+    return _start(problem, seed, budget, _FIRST_VALIDATION_RUN + np.arange(rows))
 
 
-def require_no_errors(meter: Meter) -> None:
+def require_no_errors(runs: TrainingRuns) -> None:
     """Stop if the objective raised, which would otherwise only end one run."""
-    for error in meter.errors.values():
-        raise InputError(f"{meter.case.label} raised {error!r}; correct it, and train again")
+    if errors := list(runs.errors.values()):
+        raise InputError(f"{runs.problem.label} raised {errors[0]!r}; correct it, and train again")
 
 
 def digits(regret: Floats) -> Floats:
@@ -56,10 +55,9 @@ def digits(regret: Floats) -> Floats:
     return -np.log10(bounded)
 
 
-def score(meter: Meter) -> float:
+def score(runs: TrainingRuns) -> float:
     """Finished runs' median digits; where the optimum is unknown, minus their median value."""
-    require_no_errors(meter)
-    best = meter.state.runs["best"]
-    if meter.case.known_value:
-        return float(np.median(digits(best - meter.optimum_value)))
-    return -float(np.median(np.nan_to_num(best, nan=np.inf)))
+    require_no_errors(runs)
+    if runs.problem.known_value:
+        return float(np.median(digits(runs.regret)))
+    return -float(np.median(np.nan_to_num(runs.best_value, nan=np.inf)))

@@ -4,22 +4,20 @@ from collections.abc import Iterator
 
 from timing import Ratio, cost_per_evaluation, cpu_seconds
 
-from optarena import Batch
-from optarena.harness.meter import Meter
-from optarena.suite import plan_cases
+from optarena.training import load_problems
 from optarena_lstm.paper.optimizer import LstmL2O
 from optarena_lstm.plus.optimizer import LstmL2OPlus
 
 
 def _alone(optimizer, suite, runs=20) -> float:
     """One run to a batch. It leaves out the suite's own costs, which makes the bar harder."""
-    (case,) = plan_cases(suite)
+    (problem,) = load_problems(suite)
 
     def work():
         for run in range(runs):
-            optimizer.minimize_batch(Batch(Meter(case, [run])))
+            optimizer.minimize_batch(problem.start([run]).batch)
 
-    return cpu_seconds(work) / (runs * case.budget)
+    return cpu_seconds(work) / (runs * problem.budget)
 
 
 def measure(seed: int) -> Iterator[Ratio]:

@@ -1,14 +1,11 @@
 """Training episodes: the search with the goal and the boundary in sight."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from optarena import Batch
 from optarena.compiled import kernel
-from optarena.harness.meter import Meter
-from optarena.plan.model import Case
+from optarena.training import TrainingProblem, TrainingRuns
 from optarena.typing import Floats, Mask
 from optarena_alphagrad.forward import Singles
 from optarena_alphagrad.paper import mdp
@@ -30,13 +27,15 @@ class Episodes(NamedTuple):
     played: Mask
 
 
-def ends_of(meter: Meter) -> mdp.Ends:
-    """The goals, within the case's own distance if it has one, and its bounds."""
-    case = meter.case
-    radius = case.success.threshold if case.success.measure == "distance" else mdp.GOAL_RADIUS
-    return mdp.Ends(
-        meter.optimum_x, float(radius), mdp.walls(case.dimension, case.lower, case.upper)
-    )
+def goal_radius(problem: TrainingProblem) -> float:
+    """The distance in the problem's success rule if it has one, and otherwise the paper's."""
+    return float(problem.success.get("distance", mdp.GOAL_RADIUS))
+
+
+def ends_of(runs: TrainingRuns) -> mdp.Ends:
+    """Episodes end near each run's optimum, or outside the problem's bounds."""
+    bounds = np.array([runs.batch.lower, runs.batch.upper])
+    return mdp.Ends(runs.optimum_x, goal_radius(runs.problem), bounds)
 
 
 @kernel
@@ -47,17 +46,18 @@ def _judge(
         rewards[row], done[row] = reward(ends, row, x[row], before[row], after[row])
 
 
-def budget_for(case: Case, simulations: int) -> int:
+def budget_for(problem: TrainingProblem, simulations: int) -> int:
     """The evaluations that pay for an episode of full length."""
-    price = 1 + (case.gradient_cost if case.exact_gradient else case.dimension)
-    return (mdp.MAX_STEPS * (simulations + 1) + 1) * price
+    return (mdp.MAX_STEPS * (simulations + 1) + 1) * (1 + problem.gradient_cost)
 
 
-def play_episodes(case: Case, count: int, agent: AlphaGrad, network: Singles) -> Episodes:
+def play_episodes(
+    problem: TrainingProblem, count: int, agent: AlphaGrad, network: Singles
+) -> Episodes:
     """Lines 6 to 21 of Algorithm 1, for `count` episodes in lock step."""
-    case = replace(case, budget=budget_for(case, agent.simulations), stop_at_success=False)
-    meter = Meter(case, range(count))
-    batch, ends, rng = Batch(meter), ends_of(meter), np.random.default_rng(case.seed)
+    problem = problem.vary(budget=budget_for(problem, agent.simulations), stop_at_success=False)
+    runs = problem.start(range(count))
+    batch, ends, rng = runs.batch, ends_of(runs), np.random.default_rng(problem.seed)
     settings = agent.settings(_DIRICHLET_SHARE)
     search = Search(batch, network, settings, ends, agent.simulations, agent.temperature)
     trees, steps = search.trees, []
@@ -65,7 +65,7 @@ def play_episodes(case: Case, count: int, agent: AlphaGrad, network: Singles) ->
     def observe() -> Floats:
         live = batch.live
         alpha = np.full(mdp.ACTIONS, _DIRICHLET_ALPHA)
-        trees.root_noise[live] = rng.dirichlet(alpha, (int(live.sum()), case.dimension))
+        trees.root_noise[live] = rng.dirichlet(alpha, (int(live.sum()), problem.dimension))
         return search.observe() if live.any() else np.full(count, np.inf)
 
     values = observe()
@@ -77,6 +77,5 @@ def play_episodes(case: Case, count: int, agent: AlphaGrad, network: Singles) ->
             (states, search.policies.copy(), rewards, trees.root_inputs.copy(), done, played)
         )
         batch.finish(done)
-    for error in meter.errors.values():
-        raise error
+    runs.raise_errors()
     return Episodes(*map(np.array, zip(*steps, strict=True)))

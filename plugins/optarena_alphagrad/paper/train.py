@@ -10,14 +10,12 @@ import click
 import numpy as np
 import torch
 
-from optarena import Batch, InputError, RunEnded
-from optarena.harness.meter import Meter
-from optarena.plan.model import Case, Rule
-from optarena.suite import plan_cases
+from optarena import InputError, RunEnded
+from optarena.training import TrainingProblem, load_problems
 from optarena_alphagrad.forward import Singles, pack
 from optarena_alphagrad.network import new_network
 from optarena_alphagrad.paper import mdp, tree
-from optarena_alphagrad.paper.episodes import Episodes, budget_for, ends_of, play_episodes
+from optarena_alphagrad.paper.episodes import Episodes, budget_for, goal_radius, play_episodes
 from optarena_alphagrad.paper.optimizer import MAX_DIMENSION, AlphaGrad
 from optarena_learning.command import Job, train_command
 from optarena_learning.training import Training, arrays_of
@@ -27,26 +25,21 @@ _TEMPERATURE = 0.5
 _VALIDATIONS, _VALIDATION_RUNS = 4, 128
 
 
-def _cases(job: Job, dimension: int | None, noise: float) -> list[Case]:
+def _problems(job: Job, dimension: int | None, noise: float) -> list[TrainingProblem]:
     if job.suite:
-        cases = [c for c in plan_cases(job.suite) if dimension in (None, c.dimension)]
-        if len(found := sorted({case.dimension for case in cases})) != 1:
+        problems = [c for c in load_problems(job.suite) if dimension in (None, c.dimension)]
+        if len(found := sorted({problem.dimension for problem in problems})) != 1:
             has = f"has problems in dimensions {found}" if found else f"lacks dimension {dimension}"
             raise InputError(f"{job.suite} {has}; choose one of its own with --dimension")
         if found[0] > MAX_DIMENSION:
             raise InputError(f"{job.suite} is in dimension {found[0]}; use at most {MAX_DIMENSION}")
-        return [replace(case, noise=noise or case.noise) for case in cases]
+        return [problem.vary(noise=noise) for problem in problems] if noise else problems
     # The paper's family is planar. Elsewhere the textbook function stands in, in the same box.
-    name = (
-        "rosenbrock-family"
-        if dimension in (None, 2)
-        else "sphere"
-        if dimension == 1
-        else "rosenbrock"
-    )
-    problem = {"name": name, "dimension": dimension or 2, "noise": noise, "shift": False}
+    dimension = dimension or 2
+    name = {1: "sphere", 2: "rosenbrock-family"}.get(dimension, "rosenbrock")
+    entry = {"name": name, "dimension": dimension, "noise": noise, "shift": False}
     boxes = {"bounds": [-20, 20], "start": [-15, 15], "outside": "fail"}
-    return plan_cases({"problems": [problem | boxes]})
+    return load_problems({"problems": [entry | boxes]})
 
 
 def _minibatches(episodes: Episodes, rng: np.random.Generator) -> Iterator[list[Any]]:
@@ -74,17 +67,17 @@ def losses(
     return (outputs[:, -1] - target).square().mean(), -(policies * log_prior).sum((1, 2)).mean()
 
 
-def _validation(case: Case, agent: AlphaGrad, network: Singles) -> float:
+def _validation(problem: TrainingProblem, agent: AlphaGrad, network: Singles) -> float:
     """In use, the share of the steps left at the goal; if that is unknown, minus the log value."""
-    budget = budget_for(case, agent.simulations)
-    rule = Rule("distance", ends_of(Meter(case, [0])).radius, "iterate")
-    case = replace(case, budget=budget, success=rule, stop_at_success=True)
-    meter = Meter(case, range(_VALIDATION_RUNS))
+    budget = budget_for(problem, agent.simulations)
+    rule = {"distance": goal_radius(problem), "judge": "iterate"}
+    problem = problem.vary(budget=budget, success=rule, stop_at_success=True)
+    runs = problem.start(range(_VALIDATION_RUNS))
     with contextlib.suppress(RunEnded):
-        agent.play(Batch(meter), network)
-    if not case.known_point:
-        return -float(np.nanmedian(np.arcsinh(meter.state.runs["best"])))
-    times = meter.state.runs["iterate_success"]
+        agent.play(runs.batch, network)
+    if not problem.known_point:
+        return -float(np.nanmedian(np.arcsinh(runs.best_value)))
+    times = runs.finish().evaluations_to_success
     return float(np.where(times < 0, 0, 1 - times / budget).mean())
 
 
@@ -104,10 +97,10 @@ def _validation(case: Case, agent: AlphaGrad, network: Singles) -> float:
 @click.option("--lr", type=click.FloatRange(0, 1, min_open=True), default=3e-3, help="Adam's step.")
 def train(job: Job, episodes: int, dimension: int | None, noise: float, lr: float) -> None:
     """Train AlphaGrad on the Rosenbrock family, or on a suite's problems."""
-    cases = _cases(job, dimension, noise)
-    settings = {"dimension": cases[0].dimension, "episodes": episodes, "noise": noise, "lr": lr}
-    training = Training(job, settings | {"problems": [case.describe() for case in cases]})
-    sizes = tree.network_sizes(cases[0].dimension)
+    problems = _problems(job, dimension, noise)
+    settings = {"dimension": problems[0].dimension, "episodes": episodes, "noise": noise, "lr": lr}
+    training = Training(job, settings | {"problems": [problem.describe() for problem in problems]})
+    sizes = tree.network_sizes(problems[0].dimension)
     network = new_network(*sizes).to(training.device)
     optimizer = torch.optim.Adam(network.parameters(), lr)
     agent = AlphaGrad(model="untrained", position_noise=noise)
@@ -118,9 +111,9 @@ def train(job: Job, episodes: int, dimension: int | None, noise: float, lr: floa
         begun, seed = step * _LOCK_STEP, training.seed_for(step)
         simulations = 20 if 3 * begun < 2 * episodes else 50
         explorer = replace(agent, simulations=simulations, temperature=_TEMPERATURE)
-        case = replace(cases[step % len(cases)], seed=seed)
+        problem = problems[step % len(problems)].vary(seed=seed)
         count = min(_LOCK_STEP, episodes - begun)
-        played = play_episodes(case, count, explorer, pack(arrays_of(network), *sizes))
+        played = play_episodes(problem, count, explorer, pack(arrays_of(network), *sizes))
         # A falling rate lets the policy settle, where a constant one leaves it to the last samples.
         optimizer.param_groups[0]["lr"] = lr * min(1.0, 3 * (1 - step / rounds))
         history = []
@@ -138,6 +131,6 @@ def train(job: Job, episodes: int, dimension: int | None, noise: float, lr: floa
         )
         if step in validated:
             packed, fresh = pack(arrays_of(network), *sizes), training.seed_for(0, 0)
-            scores = [_validation(replace(case, seed=fresh), agent, packed) for case in cases]
+            scores = [_validation(problem.vary(seed=fresh), agent, packed) for problem in problems]
             training.offer(network, float(np.mean(scores)))
     training.finish(network)

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from optarena import CompiledInstances, Domain, Draw
-from optarena.plan.model import Case
-from optarena.suite import plan_cases
+from optarena.training import TrainingProblem, load_problems
 from optarena_alphagrad.plus.terrain import Terrain
 from optarena_learning.generated import GeneratedFunctions
 
@@ -45,7 +44,7 @@ class _ValuesOnly:
         return replace(instances, has_gradient=False)
 
 
-def generated_cases() -> list[Case]:
+def generated_problems() -> list[TrainingProblem]:
     """Each family in several dimensions, with gradients and without, and some with noise."""
     settings = [
         *((family, d, 0.0, True) for family in _FAMILIES for d in _DIMENSIONS[family]),
@@ -63,4 +62,4 @@ def generated_cases() -> list[Case]:
         }
         for family, dimension, noise, gradients in settings
     ]
-    return plan_cases({"problems": problems})
+    return load_problems({"problems": problems})

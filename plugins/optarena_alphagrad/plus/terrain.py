@@ -17,7 +17,7 @@ import numpy as np
 
 from optarena import CompiledInstances, Domain, Draw
 from optarena.compiled import inline, kernel
-from optarena.harness.streams import Streams
+from optarena.training import Streams
 from optarena.typing import Floats, Mask
 
 _SCALE, _POWER, _PLAIN, _TERRACE, _ROUNDED, _WELLS, _WAVES = range(7)

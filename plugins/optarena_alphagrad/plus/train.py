@@ -1,22 +1,18 @@
 """`optarena train alphagrad-plus`: play, then learn what each decision went on to gain and cost."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import click
 import numpy as np
 import torch
 
-from optarena import Batch, InputError
-from optarena.harness.meter import Meter
-from optarena.harness.recording import finalize
-from optarena.plan.model import Case, Rule
-from optarena.suite import plan_cases
+from optarena import InputError
+from optarena.training import TrainingProblem, load_problems
 from optarena.typing import Floats, Ints
 from optarena_alphagrad.forward import Singles, pack
 from optarena_alphagrad.network import new_network
-from optarena_alphagrad.plus.curriculum import generated_cases
+from optarena_alphagrad.plus.curriculum import generated_problems
 from optarena_alphagrad.plus.features import COSTS, GAINS, INPUTS, OUTPUTS, TALLY_WEIGHTS
 from optarena_alphagrad.plus.optimizer import AlphaGradPlus
 from optarena_alphagrad.plus.planner import ACTION, CLOSED, COLUMNS, FOUND, ROUND, ROW, SPENT
@@ -25,7 +21,7 @@ from optarena_learning.command import Job, train_command
 from optarena_learning.training import Training, arrays_of
 
 _SOLVED = 1e-10
-_RUNS, _CASES_PER_ROUND, _DECISIONS_PER_CASE, _MINIBATCH = 64, 10, 12_000, 512
+_RUNS, _PROBLEMS_PER_ROUND, _DECISIONS_PER_PROBLEM, _MINIBATCH = 64, 10, 12_000, 512
 _JOURNAL_ENTRIES = 400_000
 _HALF_GAIN = 0.2
 """The fall in log10 regret that earns half of the greatest gain."""
@@ -57,28 +53,26 @@ def outcomes(journal: Singles, digits: Floats, spent: Ints, price: float) -> Sin
     return np.asarray(table[cost > 0], np.float32)
 
 
-def _play(case: Case, network: Singles, rng: np.random.Generator) -> tuple[Singles, float]:
-    """A sample of the decisions in some runs of a case, and the runs' mean AOCC."""
-    solved = Rule("regret", _SOLVED)
-    meter = Meter(
-        replace(case, seed=int(rng.integers(2**62)), success=solved, stop_at_success=True),
-        range(_RUNS),
-    )
-    batch, journal = Batch(meter), np.zeros((_JOURNAL_ENTRIES, COLUMNS), np.float32)
-    best = [meter.state.runs["best"].copy()]
+def _play(
+    problem: TrainingProblem, network: Singles, rng: np.random.Generator
+) -> tuple[Singles, float]:
+    """A sample of the decisions in some runs of a problem, and the runs' mean AOCC."""
+    seed, solved = int(rng.integers(2**62)), {"regret": _SOLVED, "judge": "best"}
+    runs = problem.vary(seed=seed, success=solved, stop_at_success=True).start(range(_RUNS))
+    batch, journal = runs.batch, np.zeros((_JOURNAL_ENTRIES, COLUMNS), np.float32)
+    regrets = [runs.regret]
     for _ in _EXPLORER.rounds(batch, network, journal):
-        best.append(meter.state.runs["best"].copy())
+        regrets.append(runs.regret)
         if journal[0, 0] + 3 * _RUNS >= len(journal):
             break
-    for error in meter.errors.values():
-        raise error
+    runs.raise_errors()
     # Before a first finite value there is no regret, and finding one counts as a gain.
-    regret = np.nan_to_num(np.array(best) - meter.optimum_value, nan=np.inf)
+    regret = np.nan_to_num(np.array(regrets), nan=np.inf)
     digits = -np.log10(regret.clip(_SOLVED, 1e300))
     entries = journal[1 : 1 + int(journal[0, 0])]
-    decisions = outcomes(entries, digits, meter.evaluations, 1 + batch.gradient_cost)
-    aocc = finalize(meter, batch.x0, np.zeros(_RUNS))["aocc"].mean()
-    return decisions[rng.permutation(len(decisions))[:_DECISIONS_PER_CASE]], float(aocc)
+    decisions = outcomes(entries, digits, runs.evaluations, 1 + batch.gradient_cost)
+    aocc = runs.finish().aocc.mean()
+    return decisions[rng.permutation(len(decisions))[:_DECISIONS_PER_PROBLEM]], float(aocc)
 
 
 def losses(network: torch.nn.Module, decisions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -92,13 +86,13 @@ def losses(network: torch.nn.Module, decisions: torch.Tensor) -> tuple[torch.Ten
     return gain_loss.mean(), (log_ratio.exp() - log_ratio - 1).mean()
 
 
-def _suite_cases(job: Job) -> list[Case]:
-    cases = plan_cases(job.suite) if job.suite else []
-    for case in cases:
-        if not case.known_value:
+def _suite_problems(job: Job) -> list[TrainingProblem]:
+    problems = load_problems(job.suite) if job.suite else []
+    for problem in problems:
+        if not problem.known_value:
             remedy = "give it `optimum_value`, since training measures regret"
-            raise InputError(f"{job.suite}: the optimum of {case.label} is unknown; {remedy}")
-    return cases
+            raise InputError(f"{job.suite}: the optimum of {problem.label} is unknown; {remedy}")
+    return problems
 
 
 @train_command("alphagrad-plus")
@@ -106,10 +100,10 @@ def _suite_cases(job: Job) -> list[Case]:
 @click.option("--lr", type=click.FloatRange(0, 1, min_open=True), default=3e-3, help="Adam's step.")
 def train(job: Job, rounds: int, lr: float) -> None:
     """Train alphagrad-plus on generated functions, or on a suite's problems."""
-    own = _suite_cases(job)
-    problems = [case.describe() for case in own] or "generated"
-    training = Training(job, {"rounds": rounds, "lr": lr, "problems": problems})
-    cases = own or generated_cases()
+    own = _suite_problems(job)
+    described = [problem.describe() for problem in own] or "generated"
+    training = Training(job, {"rounds": rounds, "lr": lr, "problems": described})
+    problems = own or generated_problems()
     network = new_network(INPUTS, OUTPUTS).to(training.device)
     with torch.no_grad():  # a uniform prior, at about the gain and the cost of a simulation
         head: Any = network[-1]
@@ -121,8 +115,8 @@ def train(job: Job, rounds: int, lr: float) -> None:
     for step in training.steps(rounds, network, optimizer):
         rng = np.random.default_rng(training.seed_for(step))
         packed = pack(arrays_of(network), INPUTS, OUTPUTS)
-        chosen = rng.permutation(len(cases))[:_CASES_PER_ROUND]
-        played, scores = zip(*(_play(cases[i], packed, rng) for i in chosen), strict=True)
+        chosen = rng.permutation(len(problems))[:_PROBLEMS_PER_ROUND]
+        played, scores = zip(*(_play(problems[i], packed, rng) for i in chosen), strict=True)
         decisions = torch.tensor(rng.permutation(np.vstack(played)), device=training.device)
         training.record(aocc=np.mean(scores), decisions=len(decisions))
         if not len(decisions):

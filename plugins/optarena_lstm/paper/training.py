@@ -8,9 +8,7 @@ import numpy as np
 import torch
 from lion_pytorch import Lion
 
-from optarena import Batch
-from optarena.harness.meter import Meter
-from optarena.plan.model import Case
+from optarena.training import TrainingProblem, TrainingRuns
 from optarena.typing import Floats
 from optarena_learning.command import Job
 from optarena_learning.training import Training
@@ -43,9 +41,9 @@ def iteration_weights(count: int, alpha: float) -> Floats:
     return weights / float(weights.sum())
 
 
-def _unroll(network: Network, meter: Meter) -> tuple[list[torch.Tensor], Floats, Floats]:
+def _unroll(network: Network, runs: TrainingRuns) -> tuple[list[torch.Tensor], Floats, Floats]:
     """The queries, their values, and their gradients in the network's coordinates."""
-    batch, device = Batch(meter), network.lstm.weight_ih.device
+    batch, device = runs.batch, network.lstm.weight_ih.device
     lower, upper = batch.box
     history = History.empty(batch.size, batch.dimension)
     query, state = torch.ones(batch.size, batch.dimension, device=device), None
@@ -55,7 +53,7 @@ def _unroll(network: Network, meter: Meter) -> tuple[list[torch.Tensor], Floats,
             query, state = network(history.inputs().to(device), state)
         x = query.detach().cpu().numpy().astype(float).clip(-HALF_WIDTH, HALF_WIDTH)
         y, gradient = batch.evaluate_with_gradient(to_box(x, lower, upper))
-        family.require_no_errors(meter)
+        family.require_no_errors(runs)
         history.observe(x, y)
         # A clipped query is pulled back into the box, but never pushed further out.
         gradient[((x == HALF_WIDTH) & (gradient < 0)) | ((x == -HALF_WIDTH) & (gradient > 0))] = 0
@@ -65,16 +63,16 @@ def _unroll(network: Network, meter: Meter) -> tuple[list[torch.Tensor], Floats,
     return queries, np.array(values), np.array(gradients)
 
 
-def backpropagate(network: Network, meter: Meter, alpha: float) -> float:
+def backpropagate(network: Network, runs: TrainingRuns, alpha: float) -> float:
     """Add the gradient of the loss on these runs to the network's, and return the loss.
 
     The loss is equation 14 on log(regret + the batch's median regret). Where the optimum is not
     known, a run's best value stands in for it.
     """
-    queries, values, gradients = _unroll(network, meter)
+    queries, values, gradients = _unroll(network, runs)
     sound = np.isfinite(values) & np.isfinite(gradients).all(axis=2)
     values = np.where(sound, values, np.inf)
-    floor = np.fmin(meter.optimum_value, values.min(axis=0))
+    floor = np.fmin(runs.optimum_value, values.min(axis=0))
     regret = np.subtract(values, floor, out=np.zeros_like(values), where=sound)
     softened = regret + np.median(regret, axis=1, keepdims=True)
     sound &= softened > 0
@@ -87,19 +85,19 @@ def backpropagate(network: Network, meter: Meter, alpha: float) -> float:
     return float(weights @ np.log(softened).mean(axis=1))
 
 
-def _validate(network: Network, cases: Sequence[Case], seed: int, rows: int) -> float:
+def _validate(network: Network, problems: Sequence[TrainingProblem], seed: int, rows: int) -> float:
     scores = []
-    for case in cases:
-        meter = family.validation_runs(case, seed, RUN_STEPS * case.dimension, rows)
-        search(network, Batch(meter))
-        scores.append(family.score(meter))
+    for problem in problems:
+        runs = family.validation_runs(problem, seed, RUN_STEPS * problem.dimension, rows)
+        search(network, runs.batch)
+        scores.append(family.score(runs))
     return float(np.mean(scores))
 
 
-def train(job: Job, cases: Sequence[Case], settings: Settings) -> None:
+def train(job: Job, problems: Sequence[TrainingProblem], settings: Settings) -> None:
     """Each step takes new instances of the next problem. All have one dimension."""
-    dimension = cases[0].dimension
-    record = asdict(settings) | {"dimension": dimension, "problems": family.describe(cases)}
+    dimension = problems[0].dimension
+    record = asdict(settings) | {"dimension": dimension, "problems": family.describe(problems)}
     training = Training(job, record)
     network = Network(dimension, settings.hidden).initialise().to(training.device)
     lion = Lion(network.parameters(), lr=settings.learning_rate)
@@ -107,14 +105,14 @@ def train(job: Job, cases: Sequence[Case], settings: Settings) -> None:
     for step in training.steps(settings.steps, network, lion):
         decay = (1 + math.cos(math.pi * step / settings.steps)) / 2
         lion.param_groups[0]["lr"] = settings.learning_rate * decay
-        case = cases[step % len(cases)]
-        meter = family.training_runs(case, training.seed_for(0, 0), budget, step, settings.batch)
+        problem = problems[step % len(problems)]
+        runs = family.training_runs(problem, training.seed_for(0, 0), budget, step, settings.batch)
         lion.zero_grad()
-        loss = backpropagate(network, meter, settings.alpha)
+        loss = backpropagate(network, runs, settings.alpha)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         lion.step()
         training.record(loss=loss)
         if (step + 1) % settings.epoch == 0 or step + 1 == settings.steps:
             seed = training.seed_for(0, 1)
-            training.offer(network, _validate(network, cases, seed, settings.validation))
+            training.offer(network, _validate(network, problems, seed, settings.validation))
     training.finish(network, half=True)

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optarena.harness.meter import Meter
-from optarena.plan.model import Case
-from optarena.suite import plan_cases
+from optarena.training import TrainingProblem, TrainingRuns, load_problems
 from optarena.typing import Floats
 from optarena_learning.generated import GeneratedFunctions
 from optarena_lstm import family
@@ -29,32 +27,30 @@ _ENOUGH = 6.0
 class Lesson(NamedTuple):
     """Some runs of a problem, taken in every step of training."""
 
-    case: Case
+    problem: TrainingProblem
     budget: int
     rows: int
 
 
-def lessons(cases: Sequence[Case], batch: int) -> list[Lesson]:
-    """One for each case, or else generated functions. Dearer runs are fewer."""
-    if cases:
-        return [Lesson(case, case.budget, max(2 * batch // case.dimension, 2)) for case in cases]
+def lessons(problems: Sequence[TrainingProblem], batch: int) -> list[Lesson]:
+    """One for each problem, or else generated functions. Dearer runs are fewer."""
+    if problems:
+        return [
+            Lesson(problem, problem.budget, max(2 * batch // problem.dimension, 2))
+            for problem in problems
+        ]
     found = []
     for dimension, evaluations, noise, share in _GENERATED:
-        problem = {"name": GeneratedFunctions(rotated=0.5), "dimension": dimension, "noise": noise}
+        entry = {"name": GeneratedFunctions(rotated=0.5), "dimension": dimension, "noise": noise}
         label = f"generated-{evaluations}"
-        (case,) = plan_cases({"budget": 1, "problems": [problem | {"label": label}]})
-        found.append(Lesson(case, evaluations * dimension, max(int(batch * share), 2)))
+        (problem,) = load_problems({"budget": 1, "problems": [entry | {"label": label}]})
+        found.append(Lesson(problem, evaluations * dimension, max(int(batch * share), 2)))
     return found
 
 
-def regret(meter: Meter) -> Floats:
-    """Each run's so far, free of noise."""
-    return meter.state.runs["best"] - meter.optimum_value  # type: ignore[no-any-return]
-
-
-def merit(meter: Meter) -> Floats:
+def merit(runs: TrainingRuns) -> Floats:
     """Digits so far, discounted so that easy functions do not outweigh the rest."""
-    digits = family.digits(regret(meter))
+    digits = family.digits(runs.regret)
     beyond = np.maximum(digits - _ENOUGH, 0)
     discounted: Floats = np.minimum(digits, _ENOUGH) + 2 * np.log1p(beyond / 2)
     return discounted

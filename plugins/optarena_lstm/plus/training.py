@@ -10,9 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from optarena import Batch
-from optarena.harness.meter import Meter
-from optarena.plan.model import Case
+from optarena.training import TrainingProblem, TrainingRuns
 from optarena.typing import Floats
 from optarena_learning.command import Job
 from optarena_learning.training import Training, arrays_of
@@ -20,7 +18,7 @@ from optarena_learning.weights import Arrays
 from optarena_lstm import family
 from optarena_lstm.plus.inputs import INPUTS
 from optarena_lstm.plus.knobs import NAMES, TURNED, UNTRAINED, blend, usual_knobs
-from optarena_lstm.plus.lessons import Lesson, lessons, merit, regret
+from optarena_lstm.plus.lessons import Lesson, lessons, merit
 from optarena_lstm.plus.network import SWING, Steering
 from optarena_lstm.plus.optimizer import minimize
 from optarena_lstm.plus.search import Search
@@ -72,24 +70,26 @@ class Teacher(nn.Module):
         self.guess = nn.Linear(hidden, 1)
 
 
-def knob_slopes(usual: Floats, meter: Meter, rng: np.random.Generator) -> Floats:
+def knob_slopes(usual: Floats, runs: TrainingRuns, rng: np.random.Generator) -> Floats:
     """Mirrored sampling (Salimans et al., 2017) over pairs of rows, summed.
 
     A run's score is its mean merit over the last third of its budget.
     """
-    noise = rng.standard_normal((len(meter.runs) // 2, len(NAMES)))
+    noise = rng.standard_normal((runs.batch.size // 2, len(NAMES)))
     knobs = usual * np.exp(_KNOB_NOISE * np.vstack([noise, -noise]))
-    merits = [merit(meter) for _ in Search(Batch(meter), slice(None), knobs).steps()]
-    family.require_no_errors(meter)
+    merits = [merit(runs) for _ in Search(runs.batch, slice(None), knobs).steps()]
+    family.require_no_errors(runs)
     plus, minus = np.split(np.mean(merits[2 * len(merits) // 3 :], axis=0), 2)
     return np.tanh((plus - minus) / 2) @ noise  # type: ignore[no-any-return]
 
 
-def _explore(arrays: Arrays, meter: Meter, rng: np.random.Generator) -> tuple[NDArray[Any], ...]:
+def _explore(
+    arrays: Arrays, runs: TrainingRuns, rng: np.random.Generator
+) -> tuple[NDArray[Any], ...]:
     """Each first descent's inputs, secrets, noise, merits and length, with noisy turns."""
-    size, budget, dimension = len(meter.runs), meter.case.budget, meter.case.dimension
-    search = Search(Batch(meter), slice(None), usual_knobs(arrays["knobs"], dimension))
-    steering, runs, lengths = Steering(arrays, search), search.runs, np.zeros(size, int)
+    size, budget, dimension = runs.batch.size, runs.batch.budget, runs.batch.dimension
+    search = Search(runs.batch, slice(None), usual_knobs(arrays["knobs"], dimension))
+    steering, state, lengths = Steering(arrays, search), search.runs, np.zeros(size, int)
     inputs, secrets = (np.zeros((budget, size, n), np.float32) for n in (INPUTS, _SECRETS))
     noise = rng.standard_normal((budget + 1, size, len(TURNED)), np.float32)
     merits = np.zeros((budget + 1, size))
@@ -97,15 +97,15 @@ def _explore(arrays: Arrays, meter: Meter, rng: np.random.Generator) -> tuple[ND
         if not len(rows):
             continue
         steering.turn(steering.advance(rows) + _TURN_NOISE * noise[lengths, np.arange(size)])
-        rows = rows[np.isinf(runs["record"][rows])]
-        now, left = merit(meter)[rows], (budget - spent) / (10 * dimension)
-        height = np.log10((regret(meter)[rows] / runs["level"][rows]).clip(1e-3, 1e4)) / 2
+        rows = rows[np.isinf(state["record"][rows])]
+        now, left = merit(runs)[rows], (budget - spent) / (10 * dimension)
+        height = np.log10((runs.regret[rows] / state["level"][rows]).clip(1e-3, 1e4)) / 2
         at = lengths[rows], rows
         inputs[at], merits[at] = search.inputs[rows], now
         secrets[at] = np.transpose(np.broadcast_arrays(height, now / 5, left, math.exp(-3 * left)))
         lengths[rows] += 1
-    family.require_no_errors(meter)
-    merits = np.where(np.arange(budget + 1)[:, None] < lengths, merits, merit(meter))
+    family.require_no_errors(runs)
+    merits = np.where(np.arange(budget + 1)[:, None] < lengths, merits, merit(runs))
     longest = max(lengths.max(), 1)
     counted = np.arange(longest)[:, None] < lengths
     return inputs[:longest], secrets[:longest], noise[:longest], merits[: longest + 1], counted
@@ -124,18 +124,18 @@ def advantages(rewards: Floats, values: Floats, trace: float) -> Floats:
 
 
 def _policy_loss(
-    policy: Policy, teacher: Teacher, meter: Meter, rng: np.random.Generator
+    policy: Policy, teacher: Teacher, runs: TrainingRuns, rng: np.random.Generator
 ) -> Tensor:
     """REINFORCE with a critic, summed over these runs' steps."""
 
     def tensor(array: Floats) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=policy.knobs.device)
 
-    *seen, merits, counted = _explore(arrays_of(policy), meter, rng)
+    *seen, merits, counted = _explore(arrays_of(policy), runs, rng)
     inputs, secrets, noise, mask = map(tensor, (*seen, counted))
     turns, hidden = policy(inputs)
     values = teacher.critic(torch.cat([inputs, hidden.detach(), secrets], dim=2))[..., 0] * mask
-    trace = 1 - 0.1 / (min(meter.case.dimension, 10) + 1)
+    trace = 1 - 0.1 / (min(runs.batch.dimension, 10) + 1)
     estimates = values.detach().cpu().numpy()
     gains = tensor(advantages(np.diff(merits, axis=0), estimates, trace))
     loss = -gains * (turns * noise).sum(dim=2) / _TURN_NOISE
@@ -146,19 +146,19 @@ def _policy_loss(
 
 def _validate(policy: Policy, plan: Sequence[Lesson], seed: int) -> float:
     merits = []
-    for case, budget, rows in plan:
-        meter = family.validation_runs(case, seed, budget, 5 * rows)
-        minimize(Batch(meter), arrays_of(policy), steered=True)
-        merits.append(merit(meter))
+    for problem, budget, rows in plan:
+        runs = family.validation_runs(problem, seed, budget, 5 * rows)
+        minimize(runs.batch, arrays_of(policy), steered=True)
+        merits.append(merit(runs))
     return float(np.concatenate(merits).mean())
 
 
-def train(job: Job, cases: Sequence[Case], settings: Settings) -> None:
-    """Each step takes new instances of every lesson. With no cases, they are generated."""
-    plan = lessons(cases, settings.batch)
-    problems = family.describe(lesson.case for lesson in plan)
+def train(job: Job, problems: Sequence[TrainingProblem], settings: Settings) -> None:
+    """Each step takes new instances of every lesson. With no problems, they are generated."""
+    plan = lessons(problems, settings.batch)
+    described = family.describe(lesson.problem for lesson in plan)
     budgets = [lesson.budget for lesson in plan]
-    training = Training(job, asdict(settings) | {"problems": problems, "budgets": budgets})
+    training = Training(job, asdict(settings) | {"problems": described, "budgets": budgets})
     policy, teacher = Policy(settings.hidden), Teacher(settings.hidden)
     both = nn.ModuleList([policy, teacher]).to(training.device)
     groups = [policy.knobs], [*policy.lstm.parameters(), *policy.head.parameters()]
@@ -176,15 +176,15 @@ def train(job: Job, cases: Sequence[Case], settings: Settings) -> None:
         adam.zero_grad()
         logs = policy.knobs.detach().cpu().numpy().astype(float)
         slopes = np.zeros_like(logs)
-        for case, budget, rows in plan:
+        for problem, budget, rows in plan:
             if done < 0:
-                meter = family.training_runs(case, seed, budget, step, rows // 2, copies=2)
-                found = knob_slopes(usual_knobs(logs, case.dimension), meter, rng)
-                slopes += np.outer(blend(case.dimension), found) * case.dimension
+                runs = family.training_runs(problem, seed, budget, step, rows // 2, copies=2)
+                found = knob_slopes(usual_knobs(logs, problem.dimension), runs, rng)
+                slopes += np.outer(blend(problem.dimension), found) * problem.dimension
             else:
-                meter = family.training_runs(case, seed, budget, step, rows)
-                (_policy_loss(policy, teacher, meter, rng) / 1e4).backward()
-            merits.append(merit(meter))
+                runs = family.training_runs(problem, seed, budget, step, rows)
+                (_policy_loss(policy, teacher, runs, rng) / 1e4).backward()
+            merits.append(merit(runs))
         if done < 0:
             policy.knobs.grad = torch.tensor(-slopes).to(policy.knobs)
         adam.step()

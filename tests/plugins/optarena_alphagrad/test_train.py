@@ -5,9 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
-from optarena import Batch
-from optarena.harness.meter import Meter
-from optarena.suite import plan_cases
+from optarena.training import load_problems
 from optarena_alphagrad.paper.train import losses
 from optarena_alphagrad.plus import planner
 from optarena_alphagrad.plus.terrain import Terrain
@@ -91,9 +89,10 @@ def test_a_decision_is_credited_with_the_rest_of_its_simulation():
 
 @pytest.mark.parametrize("creased", [False, True])
 def test_terrain_has_its_stated_optimum_and_gradient(creased):
-    (case,) = plan_cases({"problems": [{"name": Terrain(creased), "dimension": 3}]})
-    batch = Batch(meter := Meter(case, range(200)))
-    assert (batch.evaluate(meter.optimum_x) == 0).all()
+    (problem,) = load_problems({"problems": [{"name": Terrain(creased), "dimension": 3}]})
+    runs = problem.start(range(200))
+    batch = runs.batch
+    assert (batch.evaluate(runs.optimum_x) == 0).all()
     values, gradients = batch.evaluate_with_gradient(batch.x0)
     steps = 1e-6 * np.eye(3)
     ahead, behind = (batch.evaluate(batch.x0[:, None] + s) for s in (steps, -steps))

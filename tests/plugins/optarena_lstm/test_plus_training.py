@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import torch
 
-from optarena import Batch
 from optarena_learning.training import arrays_of
 from optarena_learning.weights import load_weights
 from optarena_lstm import WEIGHTS, family
@@ -15,7 +14,7 @@ from optarena_lstm.plus.network import Steering
 from optarena_lstm.plus.search import Search
 from optarena_lstm.plus.training import Policy, advantages, knob_slopes
 
-PLANE = lessons([], 2)[1].case
+PLANE = lessons([], 2)[1].problem
 
 
 def test_the_shipped_weights_saw_generated_functions_only():
@@ -28,8 +27,8 @@ def test_the_compiled_network_is_torchs():
     torch.manual_seed(0)
     policy = Policy(5)
     torch.nn.init.normal_(policy.head.weight)
-    meter = family.validation_runs(PLANE, 0, 9, 3)
-    search = Search(Batch(meter), slice(None), np.exp(UNTRAINED))
+    runs = family.validation_runs(PLANE, 0, 9, 3)
+    search = Search(runs.batch, slice(None), np.exp(UNTRAINED))
     steering = Steering(arrays_of(policy), search)
     steps = [(search.inputs.copy(), steering.advance(r).copy()) for r in search.steps() if len(r)]
     inputs, turns = map(np.array, zip(*steps, strict=True))
@@ -44,8 +43,8 @@ def test_advantages_by_hand():
 def test_the_evolution_strategy_points_a_spoiled_knob_back():
     logs = UNTRAINED.copy()
     logs[[NAMES.index(f"{model}.stride") for model in ("separable", "full")]] = np.log(0.2)
-    meter = family.training_runs(PLANE, 0, 30, 0, 500, copies=2)
-    slopes = knob_slopes(np.exp(logs), meter, np.random.default_rng(0))
+    runs = family.training_runs(PLANE, 0, 30, 0, 500, copies=2)
+    slopes = knob_slopes(np.exp(logs), runs, np.random.default_rng(0))
     assert NAMES[slopes.argmax()].endswith("stride")
 
 
