@@ -175,10 +175,12 @@ def _register(point: EntryPoint, plugin: Plugin, into: Registry) -> None:
     manager.add_hookspecs(Hooks)
     manager.register(module, point.name)
     _check_hooks(module, manager)
-    optimizers = _collect(manager.hook.optarena_optimizers, OptimizerSpec)
-    problems = _collect(manager.hook.optarena_problems, ProblemSpec)
-    commands = _collect(manager.hook.optarena_commands, CommandSpec)
-    for catalog, specs in zip(into.catalogs, (optimizers, problems, commands), strict=True):
+    collected: list[list[Any]] = [  # all are checked before any is registered
+        _collect(manager.hook.optarena_optimizers, OptimizerSpec),
+        _collect(manager.hook.optarena_problems, ProblemSpec),
+        _collect(manager.hook.optarena_commands, CommandSpec),
+    ]
+    for catalog, specs in zip(into.catalogs, collected, strict=True):
         for spec in specs:
             catalog.claims[spec.name].append(Registered(spec, plugin))
 

@@ -27,38 +27,29 @@ _WITH_GRADIENT = {
     "trust-constr": ("Trust-region interior point with BFGS updates", 1e-3),
 }
 _GLOBAL = {
-    "differential_evolution": ("Differential evolution", 4e-5, Needs()),
-    "dual_annealing": ("Generalized simulated annealing with L-BFGS-B", 5e-5, Needs()),
-    "direct": ("Dividing rectangles", 3e-6, Needs()),
-    "shgo": ("Simplicial homology, with SLSQP", 2e-4, Needs(max_dimension=10)),
-    "basinhopping": ("Random hops between L-BFGS-B minima", 5e-5, Needs(gradient=True)),
+    "differential_evolution": ("Differential evolution", 4e-5),
+    "dual_annealing": ("Generalized simulated annealing with L-BFGS-B", 5e-5),
+    "direct": ("Dividing rectangles", 3e-6),
+    "shgo": ("Simplicial homology, with SLSQP", 2e-4),
+    "basinhopping": ("Random hops between L-BFGS-B minima", 5e-5),
 }
 
 
 @hookimpl
 def optarena_optimizers() -> list[OptimizerSpec]:
-    """The optimizers."""
-    local = [
+    """The methods of `minimize`, and then the global optimizers."""
+    return [
         OptimizerSpec(
-            name=f"scipy.{method}",
-            target="optarena_scipy.local:Minimize",
-            fixed={"method": method},
+            name=f"scipy.{name}",
+            target=f"optarena_scipy.{'search:Search' if name in _GLOBAL else 'local:Minimize'}",
+            fixed={"function": name} if name in _GLOBAL else {"method": name},
             summary=summary,
             citation=_CITATION,
-            needs=Needs(gradient=method in _WITH_GRADIENT),
+            needs=Needs(
+                gradient=name in _WITH_GRADIENT or name == "basinhopping",
+                max_dimension=10 if name == "shgo" else None,
+            ),
             cost=cost,
         )
-        for method, (summary, cost) in (_WITHOUT_GRADIENT | _WITH_GRADIENT).items()
-    ]
-    return local + [
-        OptimizerSpec(
-            name=f"scipy.{function}",
-            target="optarena_scipy.search:Search",
-            fixed={"function": function},
-            summary=summary,
-            citation=_CITATION,
-            needs=needs,
-            cost=cost,
-        )
-        for function, (summary, cost, needs) in _GLOBAL.items()
+        for name, (summary, cost) in (_WITHOUT_GRADIENT | _WITH_GRADIENT | _GLOBAL).items()
     ]
