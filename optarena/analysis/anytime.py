@@ -31,7 +31,7 @@ def convergence(results: Results) -> pd.DataFrame:
     columns = [*KEY, "evaluations", "low", "median", "high", "digits_low", "digits", "digits_high"]
     columns += ["gap_low", "gap", "gap_high"]
     blocks = []
-    for cell in (cell for cells in results.problems.values() for cell in cells):
+    for cell in results.cells_that_ran:
         curve = cell.curve
         ordered = np.sort(curve - np.nan_to_num(cell.reference)[:, None], axis=0)
         scores = gaps = quartiles(ordered)
@@ -55,7 +55,7 @@ def _shares(
     grid = log_grid(first, max(case["budget"] / case["dimension"] for case in cases))
     shares: dict[str, list[Floats]] = defaultdict(list)
     for cell in (cell for cells in groups for cell in cells):
-        shares[cell.key[0]].append(share_within(times(cell), grid * cell.key[2]))
+        shares[cell.optimizer].append(share_within(times(cell), grid * cell.case["dimension"]))
     for optimizer, rows in shares.items():
         values = [optimizer, len(groups), grid, np.mean(rows, axis=0)]
         yield dict(zip(["optimizer", *_SHARE], values, strict=True))
@@ -86,6 +86,7 @@ def success_curve(results: Results) -> pd.DataFrame:
 
     It covers the problems that have such a rule and that all the optimizers ran.
     """
-    judged = (cells for cells in run_by_all(results.problems.values()) if cells[0].judged)
-    blocks = _shares(judged, lambda cell: cell.evaluations_to_success)
+    shared = run_by_all(results.problems.values())
+    with_success = (cells for cells in shared if cells[0].scoring.has_success)
+    blocks = _shares(with_success, lambda cell: cell.evaluations_to_success)
     return long_frame(list(blocks), ["optimizer", *_SHARE])

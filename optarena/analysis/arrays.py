@@ -36,7 +36,7 @@ def quartiles(ordered: Floats) -> Floats:
 
 
 def log_grid(first: float, last: float, per_decade: int = 10) -> Floats:
-    """Log-spaced points that take in each power of ten, and both ends."""
+    """Log-spaced points from `first` to `last` that include both, and each power of ten between."""
     low, high = math.ceil(per_decade * math.log10(first)), per_decade * math.log10(last)
     inside = 10 ** (np.arange(low, high) / per_decade)
     return np.unique([first, *inside[(first < inside) & (inside < last)], last])
@@ -48,15 +48,15 @@ def share_within(costs: Floats, limits: Floats) -> Floats:
 
 
 def run_by_all(groups: Iterable[Sequence[CellResults]]) -> list[Sequence[CellResults]]:
-    """Of some problems' cells, the contenders' on the problems that all of them ran."""
+    """Given the cells of each problem, keep the `contenders` and the problems that they all ran."""
     groups = list(groups)
-    labels = contenders(cell.key[0] for cells in groups for cell in cells)
-    kept = ([cell for cell in cells if cell.key[0] in labels] for cells in groups)
+    labels = contenders(cell.optimizer for cells in groups for cell in cells)
+    kept = ([cell for cell in cells if cell.optimizer in labels] for cells in groups)
     return [cells for cells in kept if len(cells) == len(labels)]
 
 
 def long_frame(blocks: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
-    """Blocks of rows as one table. The last column is an array; others may be one value a block."""
+    """Join blocks of rows. A block's last column is an array, and others may be single values."""
     if not blocks:
         return pd.DataFrame(columns=list(columns))
     sizes = [len(block[columns[-1]]) for block in blocks]

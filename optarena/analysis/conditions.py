@@ -1,4 +1,4 @@
-"""What each optimizer used, and where it broke."""
+"""How each optimizer used its budget, and where it failed."""
 
 from collections import Counter, defaultdict
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from optarena.analysis.measures import per_cell
-from optarena.results import CellResults, Results
+from optarena.results import CellResults, Place, Results
 
 
 def budget_use(results: Results) -> pd.DataFrame:
@@ -28,16 +28,16 @@ def budget_use(results: Results) -> pd.DataFrame:
 def failures(results: Results) -> pd.DataFrame:
     """A row for each optimizer and cause of `error`, `timeout`, `diverged` or `skipped`.
 
-    `problems` lists each (problem, dimension) where it struck; `message` is its first in full.
+    `problems` lists each (problem, dimension) where it occurred; `message` is the first in full.
     """
     counts: Counter[tuple[str, str, str]] = Counter()
-    places: dict[tuple[str, str, str], dict[tuple[str, int], None]] = defaultdict(dict)
+    places: dict[tuple[str, str, str], dict[Place, None]] = defaultdict(dict)
     messages: dict[tuple[str, str, str], str] = {}
     for cell in results.cells:
         if (troubled := cell.status != "completed").any():
             rows = Counter(zip(cell.status[troubled], cell["message"][troubled], strict=True))
             for (status, message), count in rows.items():
-                cause = cell.key[0], status, message.partition("\n")[0]
+                cause = cell.optimizer, status, message.partition("\n")[0]
                 counts[cause] += count
                 places[cause][cell.place] = None
                 messages.setdefault(cause, message)

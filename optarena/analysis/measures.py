@@ -9,9 +9,9 @@ import pandas as pd
 
 from optarena.analysis.arrays import quartiles, to_digits
 from optarena.errors import InputError
-from optarena.plan.checkpoints import TARGETS
 from optarena.results import CellResults, Results
 from optarena.results.summary import REACH_COLUMNS
+from optarena.results.wording import place_name
 from optarena.store.columns import KEY
 
 
@@ -26,8 +26,8 @@ def per_cell(
     return pd.DataFrame([(*cell.key, *measure(cell)) for cell in cells], columns=[*KEY, *columns])
 
 
-def _judged(cell: CellResults) -> bool:
-    return cell.judged
+def _has_success(cell: CellResults) -> bool:
+    return cell.scoring.has_success
 
 
 def _has_regret(cell: CellResults) -> bool:
@@ -53,7 +53,7 @@ def steps(results: Results, evaluations_per_step: int = 50) -> pd.DataFrame:
         counts = np.where(cell["success"] == 1, cell["evaluations_to_success"], cell.case["budget"])
         return [counts.mean() / evaluations_per_step]
 
-    return per_cell(results, ["steps"], measure, _judged)
+    return per_cell(results, ["steps"], measure, _has_success)
 
 
 def digits(results: Results) -> pd.DataFrame:
@@ -65,34 +65,31 @@ def digits(results: Results) -> pd.DataFrame:
     return per_cell(results, ["digits_low", "digits", "digits_high"], measure, _has_regret)
 
 
-def _target_index(target: float) -> int:
-    if not (matches := np.isclose(TARGETS, target, rtol=0.01, atol=0)).any():
+def _target_index(results: Results, target: float) -> int:
+    """The position of a target among those recorded. Warns of problems that cannot show it."""
+    targets = results.manifest["targets"]
+    if not (matches := np.isclose(targets, target, rtol=0.01, atol=0)).any():
         raise InputError(f"target is {target}; use 10 ** (k / 5) from 1e2 down to 1e-8")
-    return int(matches.argmax())
-
-
-def _warn_of_unusable(results: Results, index: int) -> None:
-    names = [
-        f"{problem} {dimension}-D"
-        for (problem, dimension), cells in results.problems.items()
-        if cells[0].scoring.optimum_known and not cells[0].scoring.usable_targets[index]
-    ]
-    if names:
+    index = int(matches.argmax())
+    if names := [
+        place_name(place)
+        for place, scoring in results.scorings.items()
+        if scoring.optimum_known and not scoring.usable_targets[index]
+    ]:
         warnings.warn(
-            f"the target {TARGETS[index]:.3g} is finer than stop_at_success or a noisy score "
+            f"the target {targets[index]:.3g} is finer than stop_at_success or a noisy score "
             f"allows on {', '.join(names)}, so that is left out; use a coarser target",
             stacklevel=3,
         )
+    return index
 
 
 def ert(results: Results, target: float | None = None) -> pd.DataFrame:
-    """Expected running time to a regret target, or by default to success by the suite's rule.
+    """Expected evaluations to a regret `target`, or by default to success by the suite's rule.
 
     A problem whose runs cannot show a target so fine is left out, with a warning.
     """
-    index = None if target is None else _target_index(target)
-    if index is not None:
-        _warn_of_unusable(results, index)
+    index = None if target is None else _target_index(results, target)
 
     def measure(cell: CellResults) -> tuple[int, int, float]:
         times = cell.evaluations_to_success if index is None else cell.hits[:, index]
@@ -101,7 +98,7 @@ def ert(results: Results, target: float | None = None) -> pd.DataFrame:
         return len(cell), int(hit.sum()), total / hit.sum() if hit.any() else np.inf
 
     def defined(cell: CellResults) -> bool:
-        return cell.judged if index is None else bool(cell.scoring.usable_targets[index])
+        return _has_success(cell) if index is None else bool(cell.scoring.usable_targets[index])
 
     return per_cell(results, ["runs", "hits", "ert"], measure, defined)
 

@@ -87,7 +87,7 @@ def _profile(
         least = min(least, 1 / np.max(units)) if np.isscalar(units) else least
         most = max(most, cells[0].case["budget"] / np.min(units))
         for cell, row in zip(cells, times / units, strict=True):
-            costs[cell.key[0]].append(row)
+            costs[cell.optimizer].append(row)
     grid, columns = log_grid(least, most, 20), ["optimizer", "problems", column, "share"]
     blocks = []
     for optimizer, rows in costs.items():

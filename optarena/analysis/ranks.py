@@ -12,13 +12,13 @@ from optarena.results import Results
 from optarena.results.summary import shared_ranks
 
 FEWEST_FUNCTIONS = 6
-"""On fewer, even winning on them all is no rarer than one chance in twenty."""
+"""With fewer functions, even winning on all of them is not significant at the 5% level."""
 
 
 def _range_quantile(count: int, level: float) -> float:
     """A quantile of the range of `count` standard normals.
 
-    `scipy.stats.studentized_range` gives the same, but takes longer to import than a report does.
+    `scipy.stats.studentized_range` gives the same, but importing it would slow every small run.
     """
     z, step = np.linspace(-8, 8, 161, retstep=True)
     widths = np.linspace(0, 10, 401)
@@ -64,7 +64,8 @@ def mean_ranks(results: Results, alpha: float = ALPHA) -> pd.DataFrame:
     )
     means = ranking["mean_rank"].to_numpy()
     clear_of = (means > means[:, None] + difference).sum(axis=1)
-    clear_of *= p < alpha and functions >= FEWEST_FUNCTIONS
+    if not (p < alpha and functions >= FEWEST_FUNCTIONS):
+        clear_of[:] = 0
     return ranking.assign(functions=functions, critical_difference=difference, clear_of=clear_of)
 
 

@@ -19,7 +19,7 @@ _COLUMNS = ["optimizer", "rival", "problem", "dimension", "pairs", "measure", "p
 
 
 @dataclass(frozen=True)
-class _Side:
+class _Sample:
     """What the tests need of one cell. Lower is better in `evaluations` and in `scores`."""
 
     cell: CellResults
@@ -30,7 +30,7 @@ class _Side:
     scores: Floats
 
 
-def _side(cell: CellResults) -> _Side:
+def _sample(cell: CellResults) -> _Sample:
     won = np.isfinite(cell.costs)
     # A run that was stopped had no chance to go lower, so all such runs tie.
     stopped = won & cell.stopped
@@ -39,10 +39,10 @@ def _side(cell: CellResults) -> _Side:
     else:
         scores = np.log(np.where(stopped, 1, cell.levels))
     evaluations = np.log(np.maximum(cell.costs, 1))
-    return _Side(cell, cell["run"], cell.distinct_runs == len(cell), won, evaluations, scores)
+    return _Sample(cell, cell["run"], cell.distinct_runs == len(cell), won, evaluations, scores)
 
 
-def _independent_pairs(a: _Side, b: _Side) -> tuple[Ints | slice, Ints | slice]:
+def _independent_pairs(a: _Sample, b: _Sample) -> tuple[Ints | slice, Ints | slice]:
     """The rows of the runs that both made, less each pair that only repeats an earlier one."""
     if (a.distinct or b.distinct) and np.array_equal(a.runs, b.runs):
         return slice(None), slice(None)
@@ -61,7 +61,7 @@ def _direction(x: Floats, y: Floats) -> int:
     return int(np.sign(np.sign(gaps) @ ranks))
 
 
-def _tests(a: _Side, b: _Side) -> Iterator[tuple[int, str, float, int]]:
+def _tests(a: _Sample, b: _Sample) -> Iterator[tuple[int, str, float, int]]:
     """The number of pairs, the measure, its p-value and whom it favours, for each test."""
     in_a, in_b = _independent_pairs(a, b)
     won_a, won_b = a.won[in_a], b.won[in_b]
@@ -70,8 +70,8 @@ def _tests(a: _Side, b: _Side) -> Iterator[tuple[int, str, float, int]]:
     if (won_a != won_b).any():
         favours = int(np.sign(wins[0] - wins[1]))
         yield len(won_a), scoring.basis, float(mcnemar(won_a, won_b)), favours
-    # A low value is no sign of coming close where success is a matter of distance.
-    by_distance = scoring.basis == "success" and a.cell.case["success"]["measure"] == "distance"
+    # Where success is judged by distance, a low value does not show that a run came close.
+    by_distance = scoring.basis == "success" and scoring.rule.measure == "distance"
     if (by_distance and any(wins)) or 2 * min(wins) > len(won_a):
         measure, x, y = "evaluations", a.evaluations[in_a], b.evaluations[in_b]
     else:
@@ -110,9 +110,9 @@ def paired_tests(results: Results) -> pd.DataFrame:
     order = {label: position for position, label in enumerate(results.optimizers)}
     rows: list[tuple[Any, ...]] = []
     for place, cells in results.problems.items():
-        sides = [_side(cell) for cell in sorted(cells, key=lambda cell: order[cell.key[0]])]
-        for a, b in combinations(sides, 2):
-            rows += [(a.cell.key[0], b.cell.key[0], *place, *test) for test in _tests(a, b)]
+        samples = [_sample(cell) for cell in sorted(cells, key=lambda cell: order[cell.optimizer])]
+        for a, b in combinations(samples, 2):
+            rows += [(a.cell.optimizer, b.cell.optimizer, *place, *test) for test in _tests(a, b)]
     tests = pd.DataFrame(rows, columns=_COLUMNS).astype({"p": float, "favours": int})
     pair, problem = (
         tests.groupby(columns, sort=False).ngroup().to_numpy(int)

@@ -6,8 +6,8 @@ import click
 
 from optarena.export import write_coco, write_csv, write_ioh
 from optarena.export.csv import TABLES
-from optarena.report.wording import places
 from optarena.results import load
+from optarena.results.wording import places
 
 
 @click.command()

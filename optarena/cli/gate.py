@@ -13,10 +13,9 @@ from optarena.cli.main import GATE_FAILED
 from optarena.errors import InputError
 
 if TYPE_CHECKING:
-    from optarena.gate.outcomes import Key
     from optarena.plan.model import Plan
     from optarena.plan.workload import Workload
-    from optarena.results import Results
+    from optarena.results import CellKey, Results
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -53,7 +52,7 @@ class Gate:
 
         self.criteria = Criteria(**{k: v for k, v in criteria.items() if v is not None})
         self.baseline = read_baseline(baseline) if baseline else None
-        self.left_out: Collection[Key] = ()
+        self.left_out: Collection[CellKey] = ()
         """The cells that filters keep only a part of, or none."""
         self._folder = Path.cwd()
         forms = [(junit, Verdict.junit), (markdown, Verdict.markdown)]
@@ -81,22 +80,18 @@ class Gate:
 
     def passes(self, results: Results) -> bool:
         """Judge the results, and print and write the verdict."""
-        from optarena.gate.files import write_file
         from optarena.gate.judge import judge
+        from optarena.results.files import write_file
 
         verdict = judge(results, self.baseline, self.criteria, self.left_out)
         click.echo(str(verdict))
         for file, form in self._outputs:
-            try:
-                write_file(self._folder / file, form(verdict))
-            except OSError as error:
-                remedy = "make room, or choose another place"
-                raise InputError(f"cannot write {file}: {error.strerror}; {remedy}") from None
+            write_file(self._folder / file, form(verdict).encode())
         return verdict.passed
 
 
 def _can_write(file: Path) -> bool:
-    from optarena.gate.files import is_stream
+    from optarena.results.files import is_stream
 
     if file.exists() and not os.access(file, os.W_OK):
         return False
@@ -110,7 +105,7 @@ def gate_asked_for(options: Mapping[str, Any]) -> Gate | None:
 
 
 def start_gate(gate: Gate | None, plan: Plan, workload: Workload) -> Gate | None:
-    """Vet the gate on the cells that run whole. Their floors make one if none was asked for."""
+    """Vet the gate on the cells that run in full. If they have floors, there is always a gate."""
     left_out = {cell.key for cell in plan.cells if len(workload.get(cell, ())) < cell.case.runs}
     kept = [f for f in plan.floors if (f.optimizer, f.problem, f.dimension) not in left_out]
     if gate is None and not kept:
@@ -127,9 +122,9 @@ def start_gate(gate: Gate | None, plan: Plan, workload: Workload) -> Gate | None
 def baseline(folder: Path, out: Path) -> None:
     """Write the baseline that later runs of DIR's suite are held to."""
     from optarena.gate import Criteria, write_baseline
-    from optarena.gate.outcomes import cell_name
     from optarena.gate.power import sensitivity, why_it_cannot_fail
     from optarena.results import load
+    from optarena.results.wording import cell_name, counted
 
     results = load(folder)
     written = write_baseline(results, out)
@@ -138,10 +133,9 @@ def baseline(folder: Path, out: Path) -> None:
             fate = "the gate will allow as many" if cell.key in written.cells else "it is left out"
             fault = f"{failed:,} runs of {cell_name(cell.key)} ended in error or timeout"
             click.echo(f"warning: {fault}; {fate}", err=True)
-    count = len(written.cells)
-    click.echo(f"Wrote {out}: {count:,} cell{'s' * (count != 1)}.")
-    if reach := sensitivity(written, Criteria()):
-        click.echo(str(reach))
+    click.echo(f"Wrote {out}: {counted(len(written.cells), 'cell')}.")
+    if power := sensitivity(written, Criteria()):
+        click.echo(str(power))
     has_floors = any(floor["success"] for floor in results.manifest["suite"]["floors"])
     if not has_floors and (cause := why_it_cannot_fail(written, Criteria())):
         click.echo(f"warning: a gate on this baseline could not fail: {cause}", err=True)

@@ -16,7 +16,7 @@ def _state(plugin: Plugin) -> str:
     if plugin.error:
         return f"disabled: {plugin.error}"
     kinds = Counter(c.kind for c in registry().catalogs for o in c.offers() if o.plugin is plugin)
-    return ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
+    return ", ".join(f"{n} {kind}s" if n > 1 else f"1 {kind}" for kind, n in kinds.items())
 
 
 def _import_faults() -> Iterator[str]:

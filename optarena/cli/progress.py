@@ -21,7 +21,7 @@ _SECONDS_BETWEEN_ESTIMATES = 0.2
 
 
 @dataclass
-class _Account:
+class _Work:
     """One optimizer's work, in guessed seconds, and what the finished part really took."""
 
     planned: float = 0.0
@@ -35,12 +35,13 @@ class Progress:
     def __init__(self, workload: Workload, executor: Executor) -> None:
         self._executor = executor
         self.total, self.done = sum(map(len, workload.values())), 0
-        self._accounts: defaultdict[Entry, _Account] = defaultdict(_Account)
+        self._work_of: defaultdict[Entry, _Work] = defaultdict(_Work)
         for cell, runs in workload.items():
-            self._accounts[cell.entry].planned += cell.seconds_per_run * len(runs)
+            self._work_of[cell.entry].planned += cell.seconds_per_run * len(runs)
         self._shown = time.monotonic()
         self._bar: Any = None
-        if executor.workers and sys.stderr.isatty():  # without workers, a debugger may need it
+        # Runs in this process get no bar, since a debugger may need the terminal.
+        if executor.workers and sys.stderr.isatty():
             self._start_bar()
 
     def _start_bar(self) -> None:
@@ -53,27 +54,26 @@ class Progress:
         self._line = self._bar.add_task(f"0 of {self.total:,} runs", total=1.0)
         self._bar.start()
 
-    def _work(self) -> tuple[float, float]:
+    def _seconds(self) -> tuple[float, float]:
         """The seconds of work that are done, and those that are left. Compiling is neither."""
-        accounts = self._accounts.values()
-        spent = sum(account.seconds for account in accounts)
+        works = self._work_of.values()
+        spent = sum(work.seconds for work in works)
         left = sum(
             (each.planned - each.finished) * (each.seconds / each.finished if each.finished else 1)
-            for each in accounts
+            for each in works
         )
         return spent, min(max(left, 0.0), 1e9)
 
     def advance(self, cell: Cell, runs: int, seconds: float) -> None:
-        """Some runs have finished."""
-        account, now = self._accounts[cell.entry], time.monotonic()
-        account.finished += cell.seconds_per_run * runs
-        account.seconds += seconds
+        """Count a cell's runs that have finished, which took `seconds` in all."""
+        work, now = self._work_of[cell.entry], time.monotonic()
+        work.finished += cell.seconds_per_run * runs
+        work.seconds += seconds
         self.done += runs
-        if now - self._shown < (
-            _SECONDS_BETWEEN_ESTIMATES if self._bar else _SECONDS_BETWEEN_LINES
-        ):
+        pause = _SECONDS_BETWEEN_ESTIMATES if self._bar else _SECONDS_BETWEEN_LINES
+        if now - self._shown < pause:
             return
-        self._shown, (spent, left) = now, self._work()
+        self._shown, (spent, left) = now, self._seconds()
         wait = timedelta(seconds=round(left / max(self._executor.workers, 1)))
         status = f"{self.done:,} of {self.total:,} runs, about {wait} left"
         if self._bar:

@@ -29,28 +29,19 @@ def _new_folder() -> Path:
     help="A folder, or a file ending in .html. Default: the results folder, or for several a new "
     "folder in results/.",
 )
-@click.option(
-    "--figures",
-    default="",
-    show_default=False,
-    metavar="FORMATS",
-    help="Also write pdf,svg,png or all.",
-)
-@click.option(
-    "--tables",
-    default="",
-    show_default=False,
-    metavar="FORMATS",
-    help="Also write tex,md,csv or all.",
-)
-def report(folders: tuple[Path, ...], out: Path | None, figures: str, tables: str) -> None:
+@click.option("--figures", metavar="FORMATS", help="Also write pdf,svg,png or all.")
+@click.option("--tables", metavar="FORMATS", help="Also write tex,md,csv or all.")
+def report(
+    folders: tuple[Path, ...], out: Path | None, figures: str | None, tables: str | None
+) -> None:
     """Write report.html for a results folder, or for several FOLDERS merged."""
-    check_formats(figures, FIGURE_FORMATS)
-    check_formats(tables, TABLE_FORMATS)
+    check_formats(figures or "", FIGURE_FORMATS)
+    check_formats(tables or "", TABLE_FORMATS)
     made = Report(load(folders))
     page = made.write(out or made.results.folder or _new_folder())
-    click.echo(f"{'Partial results. ' * made.results.partial}{made.verdict}\nReport: {page}")
-    if written := made.write_tables(page.parent / "tables", tables) if tables else []:
+    warning = "Partial results. " if made.results.partial else ""
+    click.echo(f"{warning}{made.verdict}\nReport: {page}")
+    if tables and (written := made.write_tables(page.parent / "tables", tables)):
         click.echo(f"Tables: {len(written)} files in {written[0].parent}")
-    if written := made.write_figures(page.parent / "figures", figures) if figures else []:
+    if figures and (written := made.write_figures(page.parent / "figures", figures)):
         click.echo(f"Figures: {len(written)} files in {written[0].parent}")

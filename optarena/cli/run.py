@@ -9,7 +9,6 @@ import shlex
 import signal
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -29,15 +28,14 @@ if TYPE_CHECKING:
     from optarena.results import Results
     from optarena.store.resume import Reuse
 
-_MOST_REASONS = 10
 _SECONDS_TO_STOP = 2.0
-"""A second Ctrl-C within this time is dropped, so that the last rows are stored in peace."""
+"""A second Ctrl-C within this time is dropped, so that the last rows can be stored."""
 
 
 def _new_folder(plan: Plan, here: Path) -> Path:
     """Make a folder under results/, and return its path from `here`.
 
-    Making it is what settles a race for the name.
+    Of two runs that start in the same second, only one can make it, and the other adds a number.
     """
     from optarena.store.writer import disk_errors
 
@@ -59,43 +57,11 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _check_out(out: Path, resume: bool) -> None:
-    """Refuse an unusable folder under the name that was typed, while that name still finds it."""
+    """Refuse an unusable folder by the name typed, before users' code can change directory."""
     from optarena.store.writer import disk_errors, has_results
 
     with disk_errors(out):
         has_results(out, resume)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _echo_reuse(reuse: Reuse, err: bool) -> None:
-    if reuse.manifest:
-        click.echo(f"Reused {_count(reuse.count, 'run')} from the folder", err=err)
-    for reason, count in reuse.refused.most_common(_MOST_REASONS):
-        click.echo(f"  {count:,} not reused: {reason}", err=err)
-    if (more := len(reuse.refused) - _MOST_REASONS) > 0:
-        click.echo(f"  and {_count(more, 'more reason')}", err=err)
-    if reuse.replaced_dir:
-        click.echo(f"  Those are now in {reuse.replaced_dir}", err=err)
-
-
-def _echo_cost(plan: Plan, workload: Workload) -> None:
-    from optarena.cli.tables import _echo_table
-
-    runs, evaluations, skipped = Counter[str](), Counter[str](), Counter[str]()
-    for cell, indices in workload.items():
-        active = 0 if cell.skip else len(indices)
-        runs[cell.entry.label] += active
-        evaluations[cell.entry.label] += active * cell.case.budget
-        skipped[cell.entry.label] += len(indices) - active
-    columns = {"runs": runs, "evaluations": evaluations}
-    columns |= {"skipped": skipped} if skipped.total() else {}
-    rows = [[label, *(f"{column[label]:,}" for column in columns.values())] for label in runs]
-    _echo_table(["optimizer", *columns], rows, left=1)
-    cost = f"{_count(runs.total(), 'run')}, at most {_count(evaluations.total(), 'evaluation')}"
-    click.echo(f"{plan.name}: {cost}")
 
 
 @contextmanager
@@ -119,7 +85,7 @@ def _signals_as_interrupts() -> Iterator[None]:
 
 @contextmanager
 def _importing() -> Iterator[None]:
-    """Keep the garbage collector off libraries, where it spends a fifth of a small suite's time."""
+    """Pause the garbage collector for imports, where it takes a fifth of a small suite's time."""
     gc.disable()
     try:
         yield
@@ -137,16 +103,16 @@ def _execute(
     selection: Selection,
     gate: Gate | None,
 ) -> Results:
+    from optarena.cli.terminal import echo_reuse
     from optarena.execution.execute import execute
+    from optarena.results.wording import counted
 
     shown: list[Progress] = []
 
     def on_start(workload: Workload, reuse: Reuse) -> None:
-        _echo_reuse(reuse, err=False)
-        size = (
-            f"{_count(sum(map(len, workload.values())), 'run')} in {_count(len(workload), 'cell')}"
-        )
-        click.echo(f"{plan.name}: {size}", err=True)
+        echo_reuse(reuse)
+        runs = counted(sum(map(len, workload.values())), "run")
+        click.echo(f"{plan.name}: {runs} in {counted(len(workload), 'cell')}", err=True)
         shown.append(Progress(workload, executor))
 
     try:
@@ -166,7 +132,7 @@ def _execute(
                 progress.close()
     except KeyboardInterrupt:
         for progress in shown:
-            stored = f"{progress.done:,} of {_count(progress.total, 'run')} finished"
+            stored = f"{progress.done:,} of {counted(progress.total, 'run')} finished"
             click.echo(f"{stored}; to go on, add --resume --out {shlex.quote(str(out))}", err=True)
         raise
 
@@ -238,13 +204,13 @@ def run(
             if out:
                 _check_out(out, resume)
             plan, selection = plan_suite(suite), Selection(*filters)
-            from optarena.cli.tables import echo_results
+            from optarena.cli.terminal import echo_cost, echo_results, echo_reuse
             from optarena.execution.execute import preview
         gate = start_gate(gate, plan, selection.of(plan))
         if executor is None:
             workload, reuse = preview(plan, out and here / out, resume, selection)
-            _echo_reuse(reuse, err=False)
-            _echo_cost(plan, workload)
+            echo_reuse(reuse)
+            echo_cost(plan, workload)
             return
         if out is None:
             out = _new_folder(plan, here)

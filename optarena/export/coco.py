@@ -37,7 +37,7 @@ def _write_data(function: Function, cell: CellResults) -> str:
 
 
 def write_coco(results: Results, out: str | os.PathLike[str]) -> Path:
-    """Write a folder for each optimizer, with the problems whose optimum is known."""
+    """Write a folder in `out` for each optimizer, with the problems whose optimum is known."""
     cells = [cell for cell in results.cells if cell.scoring.optimum_known and not cell.skipped]
     if not cells:
         raise InputError("COCO's format needs runs with a known optimum; use ioh or csv")

@@ -11,7 +11,7 @@ TABLES = ("runs", "summary", "curves")
 
 
 def write_csv(results: Results, out: str | os.PathLike[str], table: str = "runs") -> Path:
-    """Write a table to a new file, or into a folder that exists. Points become JSON lists."""
+    """Write one of `TABLES` to a new file, or into an existing folder. Points become JSON lists."""
     if table not in TABLES:
         raise InputError(f"table is {table!r}; {suggestion(table, TABLES)}")
     path = Path(out, f"{table}.csv") if Path(out).is_dir() else Path(out)
@@ -20,7 +20,5 @@ def write_csv(results: Results, out: str | os.PathLike[str], table: str = "runs"
     frame = results.summary() if table == "summary" else getattr(results, table)
     points = frame.columns.intersection(["x0", "best_x"])
     lists = {name: [json.dumps(point.tolist()) for point in frame[name]] for name in points}
-    with files.writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files.write_csv(frame.assign(**lists), path)
+    files.write_csv(frame.assign(**lists), path)
     return path

@@ -38,7 +38,7 @@ def write_ioh(results: Results, out: str | os.PathLike[str]) -> Path:
     with writing_to(folder := Path(out)):
         for function in lay_out(cells, folder):
             label, problem, _ = function.cells[0].key
-            # No `experiment_attributes`: iohinspector evaluates their values as Python.
+            # There are no `experiment_attributes`, since iohinspector evaluates them as Python.
             index = {
                 "version": _FORMAT_VERSION,
                 "suite": "BBOB" if function.number < FIRST_OWN_ID else "optarena",

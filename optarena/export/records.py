@@ -1,25 +1,26 @@
 """What the COCO and IOHprofiler formats share: numbered functions, and each run's improvements."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from optarena.errors import InputError
-from optarena.plan.checkpoints import TARGETS
-from optarena.results import CellResults
+from optarena.plugin.registry import registry
+from optarena.results import CellResults, Place
 from optarena.results.files import file_stems, write_csv
 from optarena.typing import Floats
 
 NO_VALUE = 1e300
 """Stands for a failed run's score, since neither format has an infinity that all readers take."""
 FIRST_OWN_ID = 1001
-"""Clear of the numbers that COCO's suites use, so that no reference data is matched by mistake."""
+"""Other problems are numbered from here, so that no reader matches them to COCO's own data."""
 
 
 @dataclass(frozen=True)
@@ -31,19 +32,25 @@ class Function:
     cells: list[CellResults]
 
 
-def _numbers(cells: Sequence[CellResults]) -> dict[tuple[str, int], int]:
-    """BBOB's own number for each of its functions that is unaltered, and new ones for others."""
-    numbers: dict[tuple[str, int], int] = {}
+def _coco_number(case: Mapping[str, Any]) -> int | None:
+    """The number that a problem's plugin gives it in COCO, unless the suite altered the problem."""
+    if case["plugin"] and not (case["noise"] or case["rotate"] or case["shift"]):
+        with suppress(InputError):  # The plugin may have been removed since the run.
+            return registry().problems.find(case["name"]).spec.coco_number
+    return None
+
+
+def _numbers(cells: Sequence[CellResults]) -> dict[Place, int]:
+    """A number for each problem: COCO's, for the first to claim it in a dimension, or a new one."""
+    numbers: dict[Place, int] = {}
     own, fresh = dict[str, int](), count(FIRST_OWN_ID)
     taken = set()
     for (label, dimension), case in {cell.place: cell.case for cell in cells}.items():
-        standard = re.fullmatch(r"bbob\.f(\d+)", case["name"])
-        unaltered = not (case["noise"] or case["rotate"] or case["shift"])
-        if standard and unaltered and (case["name"], dimension) not in taken:
-            taken.add((case["name"], dimension))
-            numbers[label, dimension] = int(standard[1])
-        else:
-            numbers[label, dimension] = own[label] = own.get(label) or next(fresh)
+        number = _coco_number(case)
+        if number is None or (number, dimension) in taken:
+            number = own[label] = own.get(label) or next(fresh)
+        taken.add((number, dimension))
+        numbers[label, dimension] = number
     return numbers
 
 
@@ -51,11 +58,11 @@ def lay_out(cells: Sequence[CellResults], out: Path) -> list[Function]:
     """Make a folder for each optimizer, and `index.csv`, which says what is where."""
     if out.is_file() or (out.exists() and any(out.iterdir())):
         raise InputError(f"{out} is not an empty folder; remove it, or choose another name")
-    labels = list(dict.fromkeys(cell.key[0] for cell in cells))
+    labels = list(dict.fromkeys(cell.optimizer for cell in cells))
     folders, numbers = dict(zip(labels, file_stems(labels), strict=True)), _numbers(cells)
     groups: dict[tuple[str, int], list[CellResults]] = defaultdict(list)
     for cell in cells:
-        groups[folders[cell.key[0]], numbers[cell.place]].append(cell)
+        groups[folders[cell.optimizer], numbers[cell.place]].append(cell)
     for folder, number in groups:
         (out / folder / f"data_f{number}").mkdir(parents=True)
     index = [(*cell.key, *group) for group, members in groups.items() for cell in members]
@@ -78,7 +85,7 @@ def _held_scores(cell: CellResults) -> tuple[Floats, Floats]:
     scores = np.maximum.accumulate(scores[:, ::-1], axis=1)[:, ::-1]
     if cell.scoring.can_lose and cell.scoring.optimum_known:
         # A target can be lost between two records, which only the time of its hit shows.
-        for target, hits in zip(TARGETS, cell.hits.T, strict=True):
+        for target, hits in zip(cell.scoring.targets, cell.hits.T, strict=True):
             scores = np.where((counts < hits[:, None]) & (scores <= target), 1.001 * target, scores)
     return counts, np.minimum(scores, NO_VALUE)
 

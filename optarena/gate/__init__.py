@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from optarena.gate.baseline import read_baseline, write_baseline
 from optarena.gate.compare import Criteria
-from optarena.gate.findings import Finding, Verdict
 from optarena.gate.judge import judge
+from optarena.gate.verdict import Finding, Verdict
 from optarena.gate.vetting import vet_objectives, vet_plan
 from optarena.results import Results
 
@@ -30,7 +30,10 @@ def check(results: Results, baseline: _File | None = None, **criteria: float) ->
 def assert_no_regression(
     suite: "SuiteLike", baseline: _File | None = None, jobs: int | None = None, **criteria: float
 ) -> Verdict:
-    """Run a suite and raise `AssertionError` wherever `optarena run --baseline` would fail."""
+    """Run a suite and raise `AssertionError` wherever `optarena run --baseline` would fail.
+
+    `suite` and `jobs` are as for `optarena.run`, and the other arguments as for `check`.
+    """
     from optarena.execution.choice import open_executor
     from optarena.execution.execute import execute
     from optarena.suite import plan_suite

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import InputError
-from optarena.gate.files import is_stream, write_file
 from optarena.gate.migrations import FORMAT_VERSION, MARK, upgrade_baseline
 from optarena.gate.objective import STARTS, Fingerprint, fingerprint_of_runs
-from optarena.gate.outcomes import FAILED_STATUSES, Key, Outcomes, cell_name, gaps_kept, outcomes_of
-from optarena.gate.protocol import ProblemKey, place_of, settings_of
+from optarena.gate.outcomes import FAILED_STATUSES, Outcomes, gaps_kept, outcomes_of
 from optarena.gate.standard import Standard, least_regret, standard_of
 from optarena.problem.probe import Probe
-from optarena.results import Results
+from optarena.results import CellKey, Place, Results, Scoring
+from optarena.results.files import is_stream, write_file, writing_to
+from optarena.results.settings import place_of, settings_of
+from optarena.results.wording import cell_name
 from optarena.typing import Floats
 
 _REMAKE = "write it with `optarena baseline DIR --out FILE`"
@@ -28,12 +29,12 @@ class Baseline:
     """The runs that later ones are held to."""
 
     file: Path
-    problems: dict[ProblemKey, dict[str, Any]]
-    standards: dict[ProblemKey, Standard]
-    fingerprints: dict[ProblemKey, Fingerprint]
-    cells: dict[Key, Outcomes]
+    problems: dict[Place, dict[str, Any]]
+    standards: dict[Place, Standard]
+    fingerprints: dict[Place, Fingerprint]
+    cells: dict[CellKey, Outcomes]
 
-    def without(self, left_out: Collection[Key]) -> "Baseline":
+    def without(self, left_out: Collection[CellKey]) -> "Baseline":
         """The baseline less some cells, and less the problems that have no others."""
         cells = {key: cell for key, cell in self.cells.items() if key not in left_out}
         problems = {key[1:]: self.problems[key[1:]] for key in cells}
@@ -46,7 +47,7 @@ def _each_run(values: Floats | float) -> str:
     return words[0] if len(set(words)) == 1 else " ".join(words)
 
 
-def _problem_record(baseline: Baseline, place: ProblemKey) -> dict[str, Any]:
+def _problem_record(baseline: Baseline, place: Place) -> dict[str, Any]:
     standard, fingerprint = baseline.standards[place], baseline.fingerprints[place]
     starts = [float(f"{v:.12g}") if np.isfinite(v) else None for v in fingerprint.start_values]
     record: dict[str, Any] = {"settings": baseline.problems[place], "start_values": starts}
@@ -66,7 +67,7 @@ def _read_standard(record: dict[str, Any]) -> Standard:
     if success not in ("rule", "goal", "none"):
         raise ValueError(f"success is {success!r}")
     if "reference" not in record and success != "goal":
-        return Standard(success, None, least_regret(settings))
+        return Standard(success, None, least_regret(Scoring(settings)))
     reference, tolerance = (
         np.broadcast_to(np.array(record[name].split(), float), settings["runs"])
         for name in ("reference", "tolerance")
@@ -81,10 +82,10 @@ def _read_fingerprint(record: dict[str, Any]) -> Fingerprint:
     return Fingerprint(starts, probe, bool(settings["noisy"]))
 
 
-def _cell_record(key: Key, cell: Outcomes) -> dict[str, Any]:
+def _cell_record(key: CellKey, cell: Outcomes) -> dict[str, Any]:
     record: dict[str, Any] = {"cell": key, "successes": cell.successes}
-    if cell.mishaps:
-        record["mishaps"] = cell.mishaps
+    if cell.failures:
+        record["mishaps"] = cell.failures
     if cell.period:
         record["distinct_runs"] = cell.period
     if cell.successes:
@@ -114,8 +115,8 @@ def _read_cell(record: dict[str, Any], runs: int, standard: Standard) -> Outcome
         values[kept] = np.array(record["values"].split(), float).reshape(kept.sum())
         if "evaluations_to_end" in record:
             to_end = np.array(record["evaluations_to_end"].split(), np.int64).reshape(runs)
-    mishaps = {status: int(count) for status, count in record.get("mishaps", {}).items()}
-    return Outcomes(evaluations, values, mishaps, period, evaluations_to_end=to_end)
+    failures = {status: int(count) for status, count in record.get("mishaps", {}).items()}
+    return Outcomes(evaluations, values, failures, period, evaluations_to_end=to_end)
 
 
 def _lines(records: Iterator[dict[str, Any]]) -> str:
@@ -138,16 +139,16 @@ def _baseline_of(results: Results, file: Path) -> Baseline:
     for place, cells in results.problems.items():
         standard = standard_of(cells[0])
         found = {cell.key: outcomes_of(cell, standard) for cell in cells}
-        if orderly := {key: outcomes for key, outcomes in found.items() if outcomes.ran}:
+        if ran := {key: outcomes for key, outcomes in found.items() if outcomes.ran}:
             baseline.problems[place] = settings_of(cells[0].case)
             baseline.standards[place] = standard
             baseline.fingerprints[place] = fingerprint_of_runs(cells)
-            baseline.cells.update(orderly)
+            baseline.cells.update(ran)
     return baseline
 
 
 def write_baseline(results: Results, file: str | os.PathLike[str]) -> Baseline:
-    """Write or replace a baseline. Cells in which no run came to an orderly end are left out."""
+    """Write or replace a baseline file, without the cells whose runs all failed or were skipped."""
     file, source = Path(file), results.folder or "the results"
     if results.partial or any(len(cell) < cell.case["runs"] for cell in results.cells):
         raise InputError(
@@ -157,14 +158,11 @@ def write_baseline(results: Results, file: str | os.PathLike[str]) -> Baseline:
     if not baseline.cells:
         kinds = ", ".join(FAILED_STATUSES)
         raise InputError(f"every run in {source} is one of {kinds}; a baseline would guard nothing")
-    try:
+    with writing_to(file):
         old = file.read_bytes() if file.exists() and not is_stream(file) else b""
-        if old and MARK.encode() not in old[:200]:
-            raise InputError(f"{file} is not a baseline and would be lost; choose another name")
-        write_file(file, _text(baseline))
-    except OSError as error:
-        remedy = "make room, or choose another place"
-        raise InputError(f"cannot write {file}: {error.strerror}; {remedy}") from None
+    if old and MARK.encode() not in old[:200]:
+        raise InputError(f"{file} is not a baseline and would be lost; choose another name")
+    write_file(file, _text(baseline).encode())
     return baseline
 
 

@@ -11,8 +11,9 @@ from scipy.special import stdtrit
 
 from optarena.analysis.stats import sign_test, wilcoxon
 from optarena.errors import InputError
-from optarena.gate.outcomes import SAME_GAP, Key, Outcomes
+from optarena.gate.outcomes import SAME_GAP, Outcomes
 from optarena.gate.standard import Standard
+from optarena.results import CellKey
 from optarena.typing import Floats, Mask
 
 Measure: TypeAlias = Literal["success", "evaluations", "value"]
@@ -53,7 +54,7 @@ class Criteria:
 class Change:
     """How one measure of one cell moved."""
 
-    key: Key
+    key: CellKey
     measure: Measure
     before: float
     after: float
@@ -63,11 +64,11 @@ class Change:
     interval: tuple[float, float]
     """A 95% interval for `effect`."""
     harm: float
-    """What is held against the tolerance: positive when worse."""
+    """The size of the change that is compared with the tolerance. It is positive when worse."""
     p_worse: float
     p_better: float
     steps: Floats
-    """How much worse each run got, copies aside, on the scale of `harm`; NaN if not compared."""
+    """How much worse each distinct run got, on the scale of `harm`, or NaN if not compared."""
 
     @cached_property
     def moved(self) -> bool:
@@ -80,7 +81,7 @@ class Change:
         return int(np.nanargmax(self.steps))
 
 
-def _success(key: Key, won: Mask) -> Change:
+def _success(key: CellKey, won: Mask) -> Change:
     """Compare successes, shaped (2, runs)."""
     steps = won[0].astype(float) - won[1]
     runs, losses, gains = len(steps), int((steps > 0).sum()), int((steps < 0).sum())
@@ -101,7 +102,7 @@ def _success(key: Key, won: Mask) -> Change:
     )
 
 
-def _cost(key: Key, measure: Measure, shown: Floats, costs: Floats, has: Mask) -> Change:
+def _cost(key: CellKey, measure: Measure, shown: Floats, costs: Floats, has: Mask) -> Change:
     """Compare positive costs, shaped (2, runs), on the runs that have one before and after."""
     runs = np.flatnonzero(has.all(axis=0))
     steps = np.full(has.shape[1], np.nan)
@@ -122,6 +123,7 @@ def _cost(key: Key, measure: Measure, shown: Floats, costs: Floats, has: Mask) -
         *np.median(shown[:, runs], axis=1).tolist(),
         effect=effect,
         interval=(effect - half, effect + half),
+        # This is the smaller of the two changes, or 0 if their signs differ.
         harm=sorted([0.0, effect, float(new_end - old_end)])[1],
         p_worse=wilcoxon(new, old, "greater"),
         p_better=wilcoxon(new, old, "less"),
@@ -154,7 +156,7 @@ def _evaluations(old: Outcomes, new: Outcomes) -> Floats:
     return np.where(same, [old.evaluations_to_end, new.evaluations_to_end], counts)
 
 
-def changes(key: Key, standard: Standard, old: Outcomes, new: Outcomes) -> Iterator[Change]:
+def changes(key: CellKey, standard: Standard, old: Outcomes, new: Outcomes) -> Iterator[Change]:
     """The tests that apply to a cell. Pairs of runs that are copies of each other count once."""
     samples = max(old.samples, new.samples)
     counts = _evaluations(old, new)[:, :samples]
@@ -167,13 +169,9 @@ def changes(key: Key, standard: Standard, old: Outcomes, new: Outcomes) -> Itera
         succeeds_more = success.p_better < 0.05
     if (counts > 0).all(axis=0).any():
         yield _cost(key, "evaluations", counts, counts, counts > 0)
-    # More successes outweigh how the other runs end.
+    # A cell that succeeds significantly more often cannot fail by how its other runs end.
     if old.values is not None and new.values is not None and not succeeds_more:
         gaps = np.array([old.values, new.values])[:, :samples]
         if (has := ~np.isnan(gaps)).all(axis=0).any():
-            shown = (
-                gaps
-                if standard.reference is None
-                else gaps * np.resize(standard.tolerance, samples)
-            )
-            yield _cost(key, "value", shown, _positive_gaps(gaps, standard), has)
+            unit = 1.0 if standard.reference is None else np.resize(standard.tolerance, samples)
+            yield _cost(key, "value", gaps * unit, _positive_gaps(gaps, standard), has)

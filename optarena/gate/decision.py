@@ -1,4 +1,4 @@
-"""The rule that turns a suite of tests into verdicts, within one chance of a false alarm."""
+"""Decides which changes count, so that the whole suite keeps to one chance of a false alarm."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias, TypeVar
@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, TypeVar
 from optarena.analysis.stats import holm
 from optarena.gate.compare import Change, Criteria
 from optarena.gate.pooling import PooledChange, pooled_changes
-from optarena.gate.protocol import Problems
+from optarena.results.settings import Problems
 
 Direction: TypeAlias = Literal["worse", "better"]
 _Test = TypeVar("_Test", Change, PooledChange)
@@ -14,7 +14,7 @@ _Test = TypeVar("_Test", Change, PooledChange)
 POOLED_SHARE = 0.3
 """The share of the level that the pooled tests get, if there are any."""
 SUCCESS_SHARE = 2 / 3
-"""The share of the rest that single cells' tests of success get. They have the least to go on."""
+"""The share of the rest that single cells' tests of success get. They have the least power."""
 
 
 def _significant(

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from optarena.gate.outcomes import period_of
-from optarena.gate.protocol import ProblemKey, place_of
 from optarena.plan.records import upgrade_problem
+from optarena.results import Place, Scoring
+from optarena.results.settings import place_of
 
 FORMAT_VERSION = 2
 MARK = "optarena_baseline"
@@ -40,17 +41,17 @@ def _apparent_period(cell: dict[str, Any], settings: dict[str, Any]) -> int | No
 
 
 def _from_format_1(data: dict[str, Any]) -> None:
-    cells: dict[ProblemKey, list[dict[str, Any]]] = defaultdict(list)
+    cells: dict[Place, list[dict[str, Any]]] = defaultdict(list)
     for cell in data["cells"]:
         _, label, dimension = cell["cell"]
         cells[label, dimension].append(cell)
     for problem in data["problems"]:
         problem["settings"] = settings = upgrade_problem(problem["settings"])
-        known = {"regret": settings["known_value"], "distance": settings["known_point"]}
-        problem["success"] = "rule" if known.get(settings["success"]["measure"], True) else "none"
+        stated = Scoring(settings)
+        problem["success"] = "rule" if stated.has_success else "none"
         for cell in cells[place_of(settings)]:
             cell["distinct_runs"] = _apparent_period(cell, settings)
-        if not settings["known_value"]:
+        if not stated.optimum_known:
             _values_to_gaps(problem, cells[place_of(settings)])
 
 

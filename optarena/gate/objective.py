@@ -1,8 +1,8 @@
 """Tells whether an objective is still the same function, by its values.
 
-Values see what source code would not (a data file, a library, a plugin's release), and are blind
-to what does not matter (comments, paths, an optimizer in the same file). Those of users' code come
-from its probe and its runs. Only a plugin's problem is ever called from here.
+Values show changes that source code would not (a data file, a library, a plugin's release), and
+ignore those that do not matter (comments, paths, an optimizer in the same file). The values of
+users' code come from its probe and its runs. Only a plugin's problem is ever called from here.
 """
 
 from collections.abc import Mapping, Sequence

@@ -3,26 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from optarena.gate.standard import Standard
 from optarena.results import CellResults
-from optarena.results.scoring import stored_column
+from optarena.results.answers import stored_column
 from optarena.typing import Floats, Ints, Mask
-
-Key: TypeAlias = tuple[str, str, int]
-"""An optimizer's label, a problem's label and a dimension."""
 
 FAILED_STATUSES = ("error", "timeout", "skipped")
 SAME_GAP = 0.01
 """Two final gaps are the same if they differ by less than this share."""
-
-
-def cell_name(key: Key) -> str:
-    """A cell in words."""
-    return f"{key[0]} on {key[1]} {key[2]}-D"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +22,17 @@ class Outcomes:
     """One cell's runs, in order, as its problem's `Standard` judges them."""
 
     evaluations: Ints
-    """To success; 0 for a run that did not succeed."""
+    """The evaluations to success, or 0 for a run that did not succeed."""
     values: Floats | None = None
     """The final gaps of the runs that `gaps_kept` picks, if any, with NaN for the others."""
-    mishaps: dict[str, int] = field(default_factory=dict)
+    failures: dict[str, int] = field(default_factory=dict)
     """How many runs ended in each of `FAILED_STATUSES`, where any did."""
     period: int | None = None
-    """Where the runs are copies: each is the same as the one this many before it."""
+    """If the runs are copies, each is the same as the run this many before it."""
     surpassed: Mask | bool = False
     """The runs that ended clearly below the baseline's best value. A baseline has none."""
     evaluations_to_end: Ints | None = None
-    """Where most runs miss a goal: what each took to reach its own final gap, or else 0."""
+    """If most runs miss the goal, the evaluations that each took to its own final gap, or 0."""
 
     def __len__(self) -> int:
         return len(self.evaluations)
@@ -62,12 +54,12 @@ class Outcomes:
 
     @property
     def ran(self) -> bool:
-        """Whether any run came to an orderly end."""
-        return sum(self.mishaps.values()) < len(self)
+        """Whether any run ended without an error, a timeout or a skip."""
+        return sum(self.failures.values()) < len(self)
 
 
 def gaps_kept(won: Mask, standard: Standard) -> Mask:
-    """The runs whose final gaps are compared. Where most succeed, the rate says more."""
+    """The runs whose final gaps are compared. If most runs succeed, there are none."""
     if not standard.has_success:
         return np.ones_like(won)
     return ~won if won.mean() < 0.5 else np.zeros_like(won)
@@ -76,7 +68,7 @@ def gaps_kept(won: Mask, standard: Standard) -> Mask:
 def period_of(rows: Ints | Floats, problem: Mapping[str, Any]) -> int | None:
     """The period with which runs repeat, if all are alike, or all those of each instance are.
 
-    Runs that agree here and there are no copies: a random optimizer may often end in one way.
+    Runs that agree only in part are not copies, since a random optimizer may often end alike.
     """
     for period in (1, len(problem["instances"])):
         if 0 < period < len(rows) and np.array_equal(rows[period:], rows[:-period], equal_nan=True):
@@ -119,11 +111,11 @@ def outcomes_of(cell: CellResults, standard: Standard) -> Outcomes:
         values = _rounded(np.where(kept, gaps, np.nan))
         if by_goal and not standard.noisy:
             to_end = np.where(kept, _evaluations_to_end(cell, standard), 0)
-    mishaps = {status: int((cell.status == status).sum()) for status in FAILED_STATUSES}
+    failures = {status: int((cell.status == status).sum()) for status in FAILED_STATUSES}
     return Outcomes(
         evaluations,
         values,
-        mishaps={status: count for status, count in mishaps.items() if count},
+        failures={status: count for status, count in failures.items() if count},
         period=period_of(cell.originals, cell.case),
         surpassed=by_goal & (gaps < -1),
         evaluations_to_end=to_end,

@@ -17,7 +17,7 @@ import numpy as np
 
 from optarena.analysis.stats import sign_test, truncated_product, wilcoxon
 from optarena.gate.compare import Change, Criteria, Measure
-from optarena.gate.protocol import Problems
+from optarena.results.settings import Problems
 from optarena.typing import Floats
 
 
@@ -34,9 +34,9 @@ class PooledChange:
 
 
 def group_of(problem: Mapping[str, Any], samples: int) -> Hashable:
-    """What is equal for cells whose runs chance may move together."""
+    """A key that cells share if chance may move their runs together."""
     if samples == 1 and problem["x0"] is not None:
-        # Nothing is random here, and rounding treats a function's twins alike.
+        # Only rounding varies here, and it moves all the problems made of one function alike.
         return problem["function"], problem["dimension"], str(problem["x0"])
     return problem["name"], problem["dimension"], problem["seed"]
 

@@ -12,8 +12,9 @@ from scipy.special import ndtri
 from optarena.gate.baseline import Baseline
 from optarena.gate.compare import Change, Criteria, Measure, changes
 from optarena.gate.decision import POOLED_SHARE, SUCCESS_SHARE, decide
-from optarena.gate.outcomes import Key, Outcomes
+from optarena.gate.outcomes import Outcomes
 from optarena.gate.pooling import group_of
+from optarena.results import CellKey
 from optarena.typing import Floats
 
 POWER = 0.8
@@ -23,7 +24,7 @@ _WORST_GROWTH = 1e6
 """A tolerance that lets final gaps grow this many times is taken to let everything pass."""
 
 
-def _worst_cases(baseline: Baseline, key: Key) -> tuple[Outcomes, Outcomes]:
+def _worst_cases(baseline: Baseline, key: CellKey) -> tuple[Outcomes, Outcomes]:
     """A cell whose runs all fail badly, and one whose successes all take the whole budget."""
     old, standard = baseline.cells[key], baseline.standards[key[1:]]
     gaps = np.zeros(len(old)) if old.values is None else np.nan_to_num(old.values, posinf=np.inf)
@@ -40,7 +41,7 @@ def _worst_cases(baseline: Baseline, key: Key) -> tuple[Outcomes, Outcomes]:
 def can_fail(baseline: Baseline, criteria: Criteria) -> bool:
     """Whether the tests would fail the worst that could happen to any one optimizer."""
 
-    def tests(key: Key, new: Outcomes) -> list[Change]:
+    def tests(key: CellKey, new: Outcomes) -> list[Change]:
         return list(changes(key, baseline.standards[key[1:]], baseline.cells[key], new))
 
     unchanged = {key: tests(key, cell) for key, cell in baseline.cells.items()}
@@ -99,21 +100,21 @@ def _caught(drops: Floats, where: str, things: str) -> str:
     span = " to ".join(dict.fromkeys(f"{drop:g}" for drop in (seen.min(), seen.max())))
     text = f"{where}, this suite catches a fall in success of {span} points"
     text += f" with at least {POWER:.0%} power"
-    if blind := len(drops) - len(seen):
-        text += f"; for {blind:,} of {len(drops):,} {things} it is sure of none"
+    if missed := len(drops) - len(seen):
+        text += f"; for {missed:,} of {len(drops):,} {things} it is sure of none"
     return f"{text}."
 
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """What the tests of success can see."""
+    """The least falls in success rate that the tests catch, as shares of the runs."""
 
     drops: Floats
     """For each cell with successes, the least fall that it catches; infinite if none."""
     pooled_drops: Floats
     """The same for each optimizer with several cells, if every one of them falls so far."""
     runs_for_five_points: float
-    """Enough for every cell that has no copies; infinite if none can fall so far and fail."""
+    """The runs that catch five points in each cell without copies; infinite if none could."""
 
     def __str__(self) -> str:
         sentences = [_caught(self.drops, "In one cell alone", "cells")]
@@ -127,7 +128,7 @@ class Sensitivity:
 
 
 def _pooled_drops(
-    cells: Mapping[Key, Outcomes], baseline: Baseline, level: float, tolerance: float
+    cells: Mapping[CellKey, Outcomes], baseline: Baseline, level: float, tolerance: float
 ) -> Iterator[float]:
     """Each optimizer's least fall, if the cells of a group move as one, which is the worst case."""
     for optimizer in dict.fromkeys(key[0] for key in cells):
@@ -147,22 +148,21 @@ def _pooled_drops(
 
 
 def sensitivity(baseline: Baseline, criteria: Criteria) -> Sensitivity | None:
-    """The reach of a baseline's tests of success; None if no run that they cover succeeded."""
-    judged = {
-        k: cell for k, cell in baseline.cells.items() if baseline.standards[k[1:]].has_success
-    }
-    cells = [cell for cell in judged.values() if cell.successes]
+    """How small a fall in success a baseline's tests catch; None if no tested run succeeded."""
+    standards = baseline.standards
+    tested = {key: cell for key, cell in baseline.cells.items() if standards[key[1:]].has_success}
+    cells = [cell for cell in tested.values() if cell.successes]
     if not cells:
         return None
     tolerance = criteria.success_tolerance
     pooled = sum(count > 1 for count in Counter(key[0] for key in baseline.cells).values())
-    level = criteria.level * SUCCESS_SHARE / len(judged)
+    level = criteria.level * SUCCESS_SHARE / len(tested)
     pooled_drops: list[float] = []
     if pooled:
         level *= 1 - POOLED_SHARE
         pooled_tests = 2 * len(get_args(Measure)) * pooled
         pooled_level = criteria.level * POOLED_SHARE / pooled_tests
-        pooled_drops += _pooled_drops(judged, baseline, pooled_level, tolerance)
+        pooled_drops += _pooled_drops(tested, baseline, pooled_level, tolerance)
 
     rates = np.array([[cell.successes / len(cell)] for cell in cells])
     caught = runs_needed(rates, _DROPS, level, tolerance) <= [[cell.samples] for cell in cells]

@@ -1,18 +1,16 @@
 """What a problem's runs are measured against. A baseline fixes it for all later runs."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from optarena.problem.probe import Probe
-from optarena.results import CellResults
-from optarena.results.cell import PRECISION
+from optarena.results import CellResults, Scoring
+from optarena.results.answers import STANDARD_ERRORS
+from optarena.results.scoring import PRECISION
 from optarena.typing import Floats
 
-_ERRORS_IN_TOLERANCE = 6
-"""Where scores are noisy, the tolerance is at least this many of their standard errors."""
+_FINEST_REGRET = 1e-16
 _ROUNDINGS_IN_TOLERANCE = 16
 """A baseline meets runs from other machines, which may round the best value differently."""
 
@@ -22,7 +20,7 @@ class Standard:
     """What counts as a run's success, and what its final gap is measured from."""
 
     success: Literal["rule", "goal", "none"] = "rule"
-    """The suite's success rule; reaching `reference` plus `tolerance`; or nothing."""
+    """Success is to meet the suite's rule, or to reach `goal`, or else it is not defined."""
     reference: Floats | None = None
     """For each run, the baseline's best value. If there is none, gaps are regrets."""
     tolerance: Floats | float = PRECISION
@@ -43,10 +41,10 @@ class Standard:
 
     @property
     def least_gap(self) -> float:
-        """The gap, as it is kept, below which runs tie."""
+        """The gap below which runs tie, in the unit of `Outcomes.values`."""
         if self.reference is None:
             return float(self.tolerance)
-        return 1 / _ERRORS_IN_TOLERANCE if self.noisy else 1.0
+        return 1 / STANDARD_ERRORS if self.noisy else 1.0
 
     def gaps(self, values: Floats) -> Floats:
         """Final values as tolerances above the reference, which no change of units alters."""
@@ -56,12 +54,10 @@ class Standard:
         return np.where(np.isnan(gaps), np.inf, gaps)
 
 
-def least_regret(problem: Mapping[str, Any]) -> float:
-    """The regret below which runs tie: 1e-8, unless success asks for less."""
-    rule = problem["success"]
-    if rule["measure"] != "regret":
-        return PRECISION
-    return float(np.clip(rule["threshold"], 1e-16, PRECISION))
+def least_regret(scoring: Scoring) -> float:
+    """The regret below which runs tie. Unlike in ranks, even a success threshold of 0 lowers it."""
+    asks_for_zero = scoring.rule.measure == "regret" and scoring.rule.threshold < _FINEST_REGRET
+    return _FINEST_REGRET if asks_for_zero else scoring.precision
 
 
 def standard_of(cell: CellResults) -> Standard:
@@ -69,9 +65,9 @@ def standard_of(cell: CellResults) -> Standard:
     scoring = cell.scoring
     by_rule = scoring.basis == "success"
     if by_rule and scoring.optimum_known:
-        return Standard("rule", None, least_regret(cell.case))
-    rounding = Probe(**cell.case["probe"] or {}).precision * np.abs(cell.reference)
-    least = np.fmax(_ROUNDINGS_IN_TOLERANCE * rounding, _ERRORS_IN_TOLERANCE * scoring.score_error)
+        return Standard("rule", None, least_regret(scoring))
+    rounding = scoring.rounding * np.abs(cell.reference)
+    least = np.fmax(_ROUNDINGS_IN_TOLERANCE * rounding, STANDARD_ERRORS * scoring.score_error)
     tolerance = np.maximum(cell.tolerance, least)
     if by_rule:
         return Standard("rule", cell.reference, tolerance)

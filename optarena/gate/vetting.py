@@ -1,6 +1,7 @@
 """Refuses a gate whose verdict would mean nothing, before the runs wherever that can be told."""
 
-from collections.abc import Collection, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,18 +9,18 @@ from optarena.errors import InputError
 from optarena.gate import objective
 from optarena.gate.baseline import Baseline
 from optarena.gate.compare import Criteria
-from optarena.gate.outcomes import Key
 from optarena.gate.power import can_fail, why_it_cannot_fail
-from optarena.gate.protocol import ProblemKey, differences, refuse
 from optarena.plan.model import Case, Plan
-from optarena.results import Results
+from optarena.results import CellKey, Place, Results
+from optarena.results.settings import Problems, differing_settings, refuse_differences
+from optarena.results.wording import place_name
 
 CANNOT_FAIL = "this gate could not fail"
 
 
-def floors_of(suite: Mapping[str, Any], left_out: Collection[Key] = ()) -> dict[Key, float]:
+def floors_of(suite: Mapping[str, Any], left_out: Collection[CellKey] = ()) -> dict[CellKey, float]:
     """The highest floor of each cell in `Plan.describe()`."""
-    floors: dict[Key, float] = {}
+    floors: dict[CellKey, float] = {}
     for floor in suite["floors"]:
         key = floor["optimizer"], floor["problem"], floor["dimension"]
         if key not in left_out:
@@ -28,7 +29,7 @@ def floors_of(suite: Mapping[str, Any], left_out: Collection[Key] = ()) -> dict[
 
 
 def require_checks(
-    floors: Mapping[Key, float], baseline: Baseline | None, left_out: Collection[Key]
+    floors: Mapping[CellKey, float], baseline: Baseline | None, left_out: Collection[CellKey]
 ) -> None:
     """Refuse a gate that has neither a baseline's cell nor a floor that could be missed."""
     if any(floors.values()) or (baseline and baseline.cells):
@@ -42,24 +43,33 @@ def require_checks(
     raise InputError(f"{CANNOT_FAIL}: {fault}")
 
 
-def _refuse_other_settings(
-    baseline: Baseline, cases: Mapping[ProblemKey, Mapping[str, Any]]
-) -> None:
-    faults = (
-        (place, fault)
+def _refuse(baseline: Baseline, differences: Iterable[tuple[Place, str]]) -> None:
+    remedy = "Restore the suite, or run it and write a new baseline with `optarena baseline`."
+    refuse_differences(f"{baseline.file} was made under other rules:", differences, remedy)
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) < 80 else f"{text[:76]}..."
+
+
+def _refuse_other_settings(baseline: Baseline, cases: Problems) -> None:
+    # A change in noise is left to `objective.change`, which explains it better.
+    differences = (
+        (place, f"{name} is {_shown(after)}, and was {_shown(before)}")
         for place, settings in baseline.problems.items()
         if place in cases
-        for fault in differences(settings, cases[place])
+        for name, before, after in differing_settings(settings, cases[place], ignore="noisy")
     )
-    refuse(baseline.file, faults)
+    _refuse(baseline, differences)
 
 
-def _guarded_cases(plan: Plan, baseline: Baseline) -> dict[ProblemKey, Case]:
+def _guarded_cases(plan: Plan, baseline: Baseline) -> dict[Place, Case]:
     return {cell.key[1:]: cell.case for cell in plan.cells if cell.key in baseline.cells}
 
 
 def vet_plan(
-    plan: Plan, baseline: Baseline | None, criteria: Criteria, left_out: Collection[Key] = ()
+    plan: Plan, baseline: Baseline | None, criteria: Criteria, left_out: Collection[CellKey] = ()
 ) -> str:
     """Refuse a baseline made under other rules, or a gate that is set up to pass everything.
 
@@ -85,18 +95,19 @@ def vet_plan(
     return f"only an error can fail this gate: {cause}"
 
 
-def vet_objectives(plan: Plan, baseline: Baseline | None, left_out: Collection[Key] = ()) -> None:
+def vet_objectives(
+    plan: Plan, baseline: Baseline | None, left_out: Collection[CellKey] = ()
+) -> None:
     """Once a plan has been probed, refuse a baseline that was made on other functions."""
     if baseline is None:
         return
     faults = []
     for place, case in _guarded_cases(plan, baseline.without(left_out)).items():
         old = baseline.fingerprints[place]
-        if fault := objective.change(
-            old, objective.fingerprint_of_case(case, old), case.describe()
-        ):
+        new = objective.fingerprint_of_case(case, old)
+        if fault := objective.change(old, new, case.describe()):
             faults.append((place, fault))
-    refuse(baseline.file, faults)
+    _refuse(baseline, faults)
 
 
 def vet_results(results: Results, baseline: Baseline) -> list[str]:
@@ -112,14 +123,12 @@ def vet_results(results: Results, baseline: Baseline) -> list[str]:
                 unknown.append(place)
             if cells[0].scoring.disproof and baseline.standards[place].reference is None:
                 disproved.append(place)
-    refuse(baseline.file, faults)
+    _refuse(baseline, faults)
     notes = {
         "No start values show that these objectives are unchanged": unknown,
         "Runs went below the stated optimum, by which both sides are judged until a new baseline"
         " is written": disproved,
     }
     return [
-        f"{text}: {', '.join(f'{label} {dimension}-D' for label, dimension in places)}."
-        for text, places in notes.items()
-        if places
+        f"{text}: {', '.join(map(place_name, places))}." for text, places in notes.items() if places
     ]

@@ -66,14 +66,15 @@ class Charts:
 
     def __init__(self, labels: Sequence[str], order: Sequence[str]) -> None:
         self.few = len(labels) <= len(_COLOURS)
-        # The suite's order keeps colours from report to report. In a crowd, the best are solid.
+        # The suite's order keeps colours the same between reports. With more optimizers than
+        # colours, the rank order is used instead, which gives the best ones the solid lines.
         self.keys = {label: key for key, label in enumerate(labels if self.few else order)}
         self.styles = [style[::-1] for style in product(_DASHES, _COLOURS)][: len(labels)]
-        self._places = {self.keys[label]: place for place, label in enumerate(order)}
+        self._ranks = {self.keys[label]: rank for rank, label in enumerate(order)}
 
     def stacked(self, series: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         """Lines in the order of drawing, which leaves the best optimizer's on top."""
-        return sorted(series, key=lambda line: -self._places[line["key"]])
+        return sorted(series, key=lambda line: -self._ranks[line["key"]])
 
     def _spec(self, size: tuple[int, int], layers: list[Spec], **params: Any) -> Spec:
         colours = [colour for colour, _ in self.styles]
@@ -90,9 +91,8 @@ class Charts:
     def _by_optimizer(self, part: int) -> Spec:
         scale = {"domain": [*self.keys.values()], "range": [style[part] for style in self.styles]}
         guide: Spec = {"labelExpr": "labels[datum.value]", "columns": 1 + len(self.keys) // 16}
-        guide["values"] = {
-            "expr": "reverse(pluck(data('series'), 'key'))"
-        }  # those drawn, best first
+        # The legend lists only the optimizers that are drawn, best first.
+        guide["values"] = {"expr": "reverse(pluck(data('series'), 'key'))"}
         return _KEY | {"title": None, "scale": scale, "legend": guide}
 
     def _line(self, transform: Sequence[Spec], x: Spec, y: Spec, **mark: Any) -> Spec:
@@ -156,16 +156,9 @@ class Charts:
         """Digits against evaluations on a linear axis, with a labelled rule at each of `marks`."""
         x = _number("x", "evaluations", {"tickMinStep": 1}, nice=False)
         rule = {"type": "rule", "color": "#555", "strokeDash": [3, 3]}
-        label = {
-            "type": "text",
-            "text": "10·D",
-            "align": "right",
-            "dx": -4,
-            "dy": -8,
-            "y": "height",
-        }
+        label = {"type": "text", "text": "10·D", "align": "right", "dx": -4, "dy": -8}
         y = _number("y", "digits (\N{MINUS SIGN}log10 regret)", zero=False, nice=False, padding=5)
-        return self._bands(x, y, rule, label)
+        return self._bands(x, y, rule, label | {"y": "height"})
 
     def shares(self, x_title: str, y_title: str) -> Spec:
         """A share that grows along a log axis."""
@@ -207,7 +200,7 @@ class Charts:
         names = {"labelExpr": "labels[datum.value]", "ticks": False, "labelPadding": 5}
         side = {"type": "ordinal", "scale": {"domain": [*order]}}
         top = names | {"orient": "top", "labelAngle": -45}
-        place: Spec = {
+        square: Spec = {
             "x": side | {"field": "rival", "title": None, "axis": top},
             "y": side | {"field": "key", "title": None, "axis": names},
             "tooltip": {"field": "tip", "type": "nominal"},
@@ -218,8 +211,8 @@ class Charts:
         ink = {"condition": {"test": f"datum.wins > {problems / 2}", "value": "white"}}
         shade = wins | {"scale": scale, "legend": None}
         layers = [
-            _layer("pairs", {"type": "rect", "stroke": "white"}, fill=shade, **place),
-            _layer("pairs", {"type": "text"}, text=wins, color=ink | {"value": "black"}, **place),
+            _layer("pairs", {"type": "rect", "stroke": "white"}, fill=shade, **square),
+            _layer("pairs", {"type": "text"}, text=wins, color=ink | {"value": "black"}, **square),
         ]
         size = len(order) * max(24, min(56, 300 // len(order)))
         return self._spec((size, size), layers)

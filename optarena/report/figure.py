@@ -1,4 +1,4 @@
-"""One figure: a chart that many may share, and its own data."""
+"""One figure: a chart template, which several figures may share, and its own data."""
 
 import os
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ import vl_convert
 
 from optarena.errors import InputError
 from optarena.report.charts import Spec
-from optarena.results.files import writing_to
+from optarena.results.files import write_file
 
 if TYPE_CHECKING:
     import altair
@@ -33,7 +33,9 @@ class Figure:
     @property
     def name(self) -> str:
         """What its files are named after."""
-        return (f"{self.section} " * (self.section in _BY_PROBLEM) + self.title).lower()
+        return (
+            f"{self.section} {self.title}" if self.section in _BY_PROBLEM else self.title
+        ).lower()
 
     @property
     def spec(self) -> Spec:
@@ -68,9 +70,7 @@ class Figure:
                 content = vl_convert.svg_to_png(self.svg, ppi=216)
             case _:
                 raise InputError(f"cannot save a figure as {path}; use .pdf, .svg or .png")
-        with writing_to(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+        write_file(path, content)
         return path
 
     def __repr__(self) -> str:

@@ -12,8 +12,8 @@ from optarena.analysis.ranks import FEWEST_FUNCTIONS
 from optarena.report.charts import Charts, Spec
 from optarena.report.figure import Figure
 from optarena.report.landscape import scene
-from optarena.report.wording import counted, listed, place_name
 from optarena.results import CellResults, Results, Scoring
+from optarena.results.wording import counted, listed, place_name
 from optarena.typing import Floats
 
 _SHORT_BUDGET = 50
@@ -29,7 +29,7 @@ def _numbers(values: Floats, decimals: int) -> list[Any]:
 
 
 def _decimals(span: float) -> int:
-    """Enough places to tell ten thousand steps apart over a span."""
+    """Enough decimals to tell ten thousand steps apart over a span."""
     return min(300, 4 - math.floor(math.log10(span))) if 0 < span < math.inf else 6
 
 
@@ -67,29 +67,36 @@ def convergence(results: Results, charts: Charts) -> Iterator[Figure]:
     """The median best-so-far with its quartiles, for each problem."""
     frame, first = analysis.convergence(results), 0
     for place, cells in results.problems.items():
-        case, counts = cells[0].case, cells[0].checkpoints.tolist()
+        scoring, counts = results.scorings[place], cells[0].checkpoints.tolist()
         rows = frame.iloc[first : (first := first + len(cells) * len(counts))]
-        scoring = cells[0].scoring
         template, heights = _curves(rows, scoring, charts)
         medians = np.split(rows["median"].to_numpy(), len(cells))
         series, absent = [], []
         for cell, block, values in zip(cells, np.split(heights, len(cells)), medians, strict=True):
             low, y, high = _numbers(block.T, 2)
-            line = {"key": charts.keys[cell.key[0]], "x": counts, "y": y, "low": low, "high": high}
+            line = {
+                "key": charts.keys[cell.optimizer],
+                "x": counts,
+                "y": y,
+                "low": low,
+                "high": high,
+            }
             if template is charts.gap:
                 line["value"] = [scoring.text(value) for value in values]
             series.append(line)
-            absent += [cell.key[0]] * (y[-1] is None)
+            if y[-1] is None:
+                absent.append(cell.optimizer)
         datasets = {"series": charts.stacked(series)}
         if template is charts.digits:
-            datasets["marks"] = [{"x": x} for x in [10 * place[1]] if x <= case["budget"]]
+            mark = 10 * scoring.case["dimension"]
+            datasets["marks"] = [{"x": mark}] if mark <= scoring.case["budget"] else []
         notes = [f"No median for {listed(absent, 2)}: most runs failed"] if absent else []
         if template is charts.gap:
             notes.insert(0, _best_found(cells[0]))
             top = math.log10(scoring.resolution) + _MOST_DECADES
             ends = heights[len(counts) - 1 :: len(counts), 1]
             pairs = zip(cells, ends, strict=True)
-            if above := [cell.key[0] for cell, end in pairs if top < end < math.inf]:
+            if above := [cell.optimizer for cell, end in pairs if top < end < math.inf]:
                 notes.append(f"Above the axis: {listed(above, 2)}")
             heights = heights[heights <= top]
         box = [1, max(counts[-1], 2), *_extent(heights, template["usermeta"]["logged"])]
@@ -180,12 +187,12 @@ def critical_difference(ranks: pd.DataFrame, charts: Charts) -> Iterator[Figure]
         {
             "key": charts.keys[label],
             "rank": mean,
-            "to": span[place >= half],
-            "row": top + (place if place < half else count - 1 - place),
+            "to": span[0] if i < half else span[1],
+            "row": top + (i if i < half else count - 1 - i),
             "text": f"{label} ({mean:.2f})",
             "tip": f"{label}: mean rank {mean:.2f}",
         }
-        for place, (label, mean) in enumerate(zip(labels, means, strict=True))
+        for i, (label, mean) in enumerate(zip(labels, means, strict=True))
     ]
     functions = ranks["functions"].iloc[0]
     note = f"{ranks['critical_difference'].iloc[0]:.2f} over {counted(functions, 'function')}"
@@ -216,6 +223,6 @@ def trajectories(results: Results, charts: Charts) -> Iterator[Figure]:
             for name, (x, y) in points.items()
         }
         datasets["series"] = charts.stacked(series)
-        datasets["landscape"] = [{"url": view.image}] * bool(view.image)
+        datasets["landscape"] = [{"url": view.image}] if view.image else []
         params = {"box": view.box.T.ravel().tolist()}
         yield Figure("trajectory", place_name(place), charts.trajectories, datasets, params)

@@ -1,4 +1,4 @@
-"""The ground under a 2-D problem's sample paths."""
+"""The sample paths of a 2-D problem, and an image of its function to draw under them."""
 
 import base64
 import io
@@ -21,7 +21,7 @@ _PIXELS = 420
 _LEVELS = 12
 _MOST_SIDE, _LEAST_SIDE = 120, 24
 _SECONDS = 0.1
-"""What one landscape may cost, by the problem's own estimate."""
+"""The most time that one landscape may take, by the problem's own estimate of its cost."""
 _GEOMETRY = ("lower", "upper", "start_lower", "start_upper")
 
 
@@ -40,7 +40,7 @@ class Scene:
 
 
 def _idle(run: object) -> None:
-    """A suite needs an optimizer."""
+    """Does nothing. A suite cannot be planned without an optimizer."""
 
 
 def _rebuild(case: Mapping[str, Any]) -> Meter:
@@ -60,7 +60,9 @@ def _values(meter: Meter, points: Floats) -> Floats:
     return meter.true_values(np.zeros(len(points), np.int64), points)
 
 
-def _survey(cells: Sequence[CellResults], paths: Floats) -> tuple[Floats, Floats, Floats] | None:
+def _sample_grid(
+    cells: Sequence[CellResults], paths: Floats
+) -> tuple[Floats, Floats, Floats] | None:
     """The optimum, the box and a grid of values, if run 0 is cheap and can be rebuilt exactly."""
     meter = _rebuild(case := cells[0].case)
     side = min(_MOST_SIDE, math.isqrt(int(_SECONDS / max(meter.case.cost, 1e-9))))
@@ -75,7 +77,7 @@ def _survey(cells: Sequence[CellResults], paths: Floats) -> tuple[Floats, Floats
 
 
 def _image(values: Floats) -> str:
-    """Bands by rank, so that any scale shows, and darker where the function is lower."""
+    """A PNG data URL, darker where values are lower. Shades go by rank, so any scale shows."""
     heights = np.sort(values, axis=None).searchsorted(values) / values.size
     smooth = Image.fromarray(heights.astype(np.float32)).resize(
         (_PIXELS, _PIXELS), Image.Resampling.BILINEAR
@@ -101,7 +103,7 @@ def _box(case: Mapping[str, Any], landmarks: Floats, paths: Floats) -> Floats:
 
 def _end(cell: CellResults, path: Floats) -> Floats:
     answer: Floats = cell["best_x"][0]
-    by_answer = cell.case["success"]["judge"] == "best" and cell.status[0] == "completed"
+    by_answer = cell.scoring.rule.judge == "best" and cell.status[0] == "completed"
     return answer if by_answer and np.isfinite(answer).all() else path[-1]
 
 
@@ -111,18 +113,18 @@ def scene(cells: Sequence[CellResults]) -> Scene | None:
     A user's own code is never imported or called, so its paths have no landscape.
     """
     traced = {cell: path for cell in cells if (path := cell.path) is not None}
-    paths = {cell.key[0]: path[np.isfinite(path).all(axis=1)] for cell, path in traced.items()}
+    paths = {cell.optimizer: path[np.isfinite(path).all(axis=1)] for cell, path in traced.items()}
     if not (paths := {label: path for label, path in paths.items() if len(path)}):
         return None
     cells, points = list(traced), np.vstack(list(paths.values()))
-    ends = {c.key[0]: _end(c, paths[c.key[0]]) for c in cells if c.key[0] in paths}
-    case, start, survey = cells[0].case, cells[0]["x0"][0], None
+    ends = {c.optimizer: _end(c, paths[c.optimizer]) for c in cells if c.optimizer in paths}
+    case, start, grid = cells[0].case, cells[0]["x0"][0], None
     if case["plugin"]:
         # A plugin that is gone or broken since the run must not cost the whole report.
         with suppress(Exception):
-            survey = _survey(cells, points)
-    if survey:
-        optimum, box, values = survey
+            grid = _sample_grid(cells, points)
+    if grid:
+        optimum, box, values = grid
         return Scene(paths, ends, start, optimum, box, _image(values))
     given: Any = None if case["plugin"] else case["options"].get("optimum_x")
     optimum = np.array(given, float) if np.shape(given) == (2,) else np.full(2, np.nan)

@@ -10,8 +10,8 @@ import pandas as pd
 from optarena import analysis
 from optarena.errors import InputError
 from optarena.plugin.registry import registry
-from optarena.report.wording import counted, listed, percent, place_name, places
-from optarena.results import Results, Scoring
+from optarena.results import Place, Results, Scoring
+from optarena.results.wording import counted, listed, percent, places
 
 Note: TypeAlias = tuple[str, str]
 
@@ -19,34 +19,35 @@ _NOTABLE_SHARE = 0.05
 _MOST_REASONS = 8
 
 
+def _where(found: list[Place], total: int) -> str:
+    return "every problem" if len(found) == total > 1 else places(found)
+
+
 def _by_setting(results: Results, setting: Callable[[Scoring], str]) -> list[tuple[str, str]]:
-    """Each wording that a setting gets, if any, with the problems that it holds on."""
-    holds: dict[str, list[str]] = defaultdict(list)
-    for place, cells in results.problems.items():
-        if text := setting(cells[0].scoring):
-            holds[text].append(place_name(place))
-    return [
-        (text, "every problem" if len(names) == len(results.problems) > 1 else listed(names, 4))
-        for text, names in holds.items()
-    ]
+    """Each text that `setting` gives, unless empty, with the problems that it is given for."""
+    holds: dict[str, list[Place]] = defaultdict(list)
+    for place, scoring in results.scorings.items():
+        if text := setting(scoring):
+            holds[text].append(place)
+    return [(text, _where(found, len(results.problems))) for text, found in holds.items()]
 
 
 def _rule(scoring: Scoring) -> str:
     if not scoring.has_success:
         return ""
-    rule = scoring.case["success"]
-    number = f"{rule['threshold']:.15g}".replace("e-0", "e-")
-    subject = "any iterate" if rule["judge"] == "iterate" else "its answer"
+    rule = scoring.rule
+    number = f"{rule.threshold:.15g}".replace("e-0", "e-")
+    subject = "any iterate" if rule.judge == "iterate" else "its answer"
     condition = {
         "regret": f"has a value within {number} of the optimum's",
         "distance": f"is within {number} of the optimum in each coordinate",
-        "value": f"has a value of {number} or less",
+        "value": f"has a value of {number} {scoring.or_better}",
     }
-    return f"{subject} {condition[rule['measure']]}"
+    return f"{subject} {condition[rule.measure]}"
 
 
 def _noise(scoring: Scoring) -> str:
-    """How answers were scored, with a place for the problems, unless by the values seen."""
+    """How answers were scored, with `{}` for the problems; empty if by the values that runs saw."""
     case = scoring.case
     if case["scored"]:
         return "On {}, answers are scored by the problem's score function."
@@ -58,24 +59,26 @@ def _noise(scoring: Scoring) -> str:
 
 def protocol(results: Results) -> str:
     """The budgets and the rules of success."""
-    cases = [cells[0].case for cells in results.problems.values()]
+    cases = [scoring.case for scoring in results.scorings.values()]
     budgets = sorted({case["budget"] for case in cases})
     multiples = {case["budget"] / case["dimension"] for case in cases}
     if not budgets:
         return ""
-    budget = f"{budgets[0]:,} to " * (len(budgets) > 1) + f"{budgets[-1]:,}"
+    budget = f"{budgets[0]:,} to {budgets[-1]:,}" if len(budgets) > 1 else f"{budgets[0]:,}"
     if len(budgets) > 1 and len(multiples) == 1:
         budget = f"{multiples.pop():,g}·D"
     rules = _by_setting(results, _rule)
     clauses = "; or if ".join(f"{rule}, on {where}" for rule, where in rules[:4])
-    if len(rules) == 1 and all(cells[0].judged for cells in results.problems.values()):
+    if len(rules) == 1 and all(scoring.has_success for scoring in results.scorings.values()):
         clauses = rules[0][0]
-    success = f" It succeeds if {clauses}{'; and so on' * (len(rules) > 4)}." if rules else ""
+    elif len(rules) > 4:
+        clauses += "; and so on"
+    success = f" It succeeds if {clauses}." if rules else ""
     noise = "".join(f" {text.format(where)}" for text, where in _by_setting(results, _noise))
     return f"Each run has {budget} evaluations.{success}{noise}"
 
 
-def _price(scoring: Scoring) -> str:
+def _gradient_cost(scoring: Scoring) -> str:
     case = scoring.case
     if not case["exact_gradient"]:
         return "D more evaluations, by finite differences,"
@@ -92,8 +95,10 @@ def _gradients(results: Results, use: pd.DataFrame) -> Iterator[Note]:
         who = (
             f"{listed(users)} asked for them; {others} did not" if others else "All asked for them"
         )
-        prices = "; ".join(f"{price} on {where}" for price, where in _by_setting(results, _price))
-        yield "Gradients", f"{who}. A gradient cost {prices}."
+        costs = "; ".join(
+            f"{cost} on {where}" for cost, where in _by_setting(results, _gradient_cost)
+        )
+        yield "Gradients", f"{who}. A gradient cost {costs}."
 
 
 def _unused(use: pd.DataFrame) -> Iterator[Note]:
@@ -122,10 +127,8 @@ def _settings(results: Results) -> Iterator[Note]:
         yield "Options", f"The suite sets options for {listed(tuned)}. The rest use their defaults."
     restarted = {entry["label"]: None for entry in entries if entry["restart"]}
     if restarted and len(restarted) < len(labels):
-        yield (
-            "Restarts",
-            f"The suite restarts {listed(restarted)} after an early return, but no other.",
-        )
+        who = listed(restarted)
+        yield "Restarts", f"The suite restarts {who} after an early return, but no other."
 
 
 def _stopped(results: Results) -> Iterator[Note]:
@@ -141,18 +144,17 @@ def _stopped(results: Results) -> Iterator[Note]:
 
 
 def _absences(results: Results) -> Iterator[Note]:
-    ran = {cell.key for cells in results.problems.values() for cell in cells}
+    ran = {cell.key for cell in results.cells_that_ran}
     reasons = {cell.key: cell["message"][0] for cell in results.cells if cell.skipped}
     entered = dict.fromkeys(cell.place for cell in results.cells)
     absent: dict[tuple[str, str], list[str]] = defaultdict(list)
     for label in results.optimizers:
-        missed: dict[str, list[str]] = defaultdict(list)
+        missed: dict[str, list[Place]] = defaultdict(list)
         for place in entered:
             if (label, *place) not in ran:
-                missed[reasons.get((label, *place), "")].append(place_name(place))
-        for reason, names in missed.items():
-            where = "every problem" if len(names) == len(entered) > 1 else listed(names, 4)
-            absent[reason, where].append(label)
+                missed[reasons.get((label, *place), "")].append(place)
+        for reason, found in missed.items():
+            absent[reason, _where(found, len(entered))].append(label)
     for (reason, where), labels in list(absent.items())[:_MOST_REASONS]:
         what = f"skipped on {where}: {reason}" if reason else f"not run on {where}"
         yield "Skipped", f"{listed(labels)} {'were' if len(labels) > 1 else 'was'} {what}."
@@ -198,28 +200,21 @@ def _evidence(results: Results, use: pd.DataFrame) -> Iterator[Note]:
         yield "Unequal runs", f"On {where}, some have fewer runs; tests use the runs in common."
 
 
-def _broken(results: Results) -> Iterator[Note]:
+def _unfinished(results: Results) -> Iterator[Note]:
     summary = results.summary()
-    summary["declined"] = summary["skipped"].where(summary["skipped"] < summary["runs"], 0)
-    for topic, columns, text in (
-        (
-            "Failed runs",
-            ["errors", "timeouts"],
-            "An error or timeout ended {}. They count as failures.",
-        ),
-        (
-            "Diverged runs",
-            ["diverged"],
-            "Leaving the bounds ended {}, with the rest of the budget unspent.",
-        ),
-        ("Skipped", ["declined"], "Where other runs went ahead, skipping {} counts as failing."),
-    ):
-        counts = summary.groupby("optimizer", sort=False)[columns].sum().sum(axis=1)
+    summary["Failed runs"] = summary["errors"] + summary["timeouts"]
+    summary["Diverged runs"] = summary["diverged"]
+    summary["Skipped"] = summary["skipped"].where(summary["skipped"] < summary["runs"], 0)
+    texts = {
+        "Failed runs": "An error or timeout ended {}. They count as failures.",
+        "Diverged runs": "Leaving the bounds ended {}, with the rest of the budget unspent.",
+        "Skipped": "Where other runs went ahead, skipping {} counts as failing.",
+    }
+    for topic, text in texts.items():
+        counts = summary.groupby("optimizer", sort=False)[topic].sum()
         if len(counts := counts[counts > 0].sort_values(ascending=False, kind="stable")):
-            yield (
-                topic,
-                text.format(listed(f"{counted(n, 'run')} of {k}" for k, n in counts.items())),
-            )
+            runs = listed(f"{counted(count, 'run')} of {label}" for label, count in counts.items())
+            yield topic, text.format(runs)
 
 
 def notes(results: Results) -> dict[str, str]:
@@ -233,7 +228,7 @@ def notes(results: Results) -> dict[str, str]:
         *_absences(results),
         *_fixed_optima(results),
         *_evidence(results, use),
-        *_broken(results),
+        *_unfinished(results),
     ):
         topics[topic].append(text)
     return {topic: "\n".join(texts) for topic, texts in topics.items()}

@@ -2,13 +2,12 @@
 
 import io
 import json
-import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import platformdirs
@@ -16,12 +15,16 @@ import vl_convert
 from ruamel.yaml import YAML
 
 from optarena import analysis
-from optarena.report import wording
+from optarena.errors import InputError
+from optarena.report.charts import Charts
+from optarena.report.conclusion import Conclusion
+from optarena.report.figure import Figure
 from optarena.report.notes import notes, protocol
+from optarena.report.table import Table
+from optarena.results import Results, wording
+from optarena.results.files import write_file
 
-if TYPE_CHECKING:
-    from optarena.report.report import Report
-
+_ASSETS = Path(__file__).with_name("assets")
 _MOST_CAUSES = 30
 
 
@@ -32,30 +35,27 @@ def _scripts() -> str:
     with suppress(OSError):
         return file.read_text("utf-8")
     bundle = vl_convert.javascript_bundle(None)  # type: ignore[arg-type]
-    with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        (draft := file.with_suffix(f".{os.getpid()}")).write_text(bundle, "utf-8")
-        draft.replace(file)
+    with suppress(InputError):
+        write_file(file, bundle.encode())
     return bundle
 
 
-def _chart_data(report: "Report") -> str:
+def _chart_data(figures: Mapping[str, Figure], charts: Charts) -> str:
     """Each chart once, and each figure's data, as JSON that cannot close its script element."""
-    figures = report.figures.values()
-    templates = {id(figure.template): figure.template for figure in figures}
+    templates = {id(figure.template): figure.template for figure in figures.values()}
     position = {identity: index for index, identity in enumerate(templates)}
     data = {
-        "labels": list(report.charts.keys),
+        "labels": list(charts.keys),
         "templates": list(templates.values()),
         "figures": {
             name: [position[id(figure.template)], figure.datasets, figure.params]
-            for name, figure in report.figures.items()
+            for name, figure in figures.items()
         },
     }
     return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
-def _recipe(manifest: Mapping[str, Any]) -> dict[str, Any]:
+def _provenance(manifest: Mapping[str, Any]) -> dict[str, Any]:
     """How to make one folder's results again."""
     suite, yaml = manifest["suite"], YAML(typ="safe")
     yaml.representer.sort_base_mapping_type_on_output = False
@@ -73,11 +73,18 @@ def _recipe(manifest: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def render_page(report: "Report") -> str:
-    """The page's HTML."""
-    results, suite = report.results, report.results.manifest["suite"]
+def render_page(
+    results: Results,
+    conclusion: Conclusion,
+    tables: Mapping[str, Table],
+    figures: Mapping[str, Figure],
+    charts: Charts,
+    order: Sequence[str],
+) -> str:
+    """The page's HTML. `order` has the labels of the optimizers that are shown, best first."""
+    suite = results.manifest["suite"]
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "assets"),
+        loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -85,33 +92,29 @@ def render_page(report: "Report") -> str:
     )
     failures = analysis.failures(results)
     failures = failures[failures["status"] != "skipped"]
-    tables = dict(report.tables)
-    tables.pop("wins", None)
-    ranking = tables.pop("ranking", None)
     opened = {"success", "reach", "reach-evaluations", "value", "steps"}
     if not results.summary()["success_rate"].mean() >= 0.2:
         opened.add("digits")
-    assets = {
-        name: Path(__file__).with_name("assets").joinpath(f"page.{name}").read_text("utf-8")
-        for name in ("css", "js")
-    }
     return environment.get_template("page.html").render(
-        report=report,
+        figures=figures,
+        charts=charts,
+        order=order,
         results=results,
-        verdict=report.verdict,
+        conclusion=conclusion,
         words=wording,
         runs=sum(len(cell) for cell in results.cells),
         skipped=sum(len(cell) for cell in results.cells if cell.skipped),
         planned=sum(suite["problems"][case]["runs"] for _, case in suite["cells"]),
         protocol=protocol(results),
         notes=notes(results),
-        ranking=ranking,
-        tables=tables.values(),
+        ranking=tables.get("ranking"),
+        tables=[table for name, table in tables.items() if name not in ("ranking", "wins")],
         opened=opened,
         failures=list(failures.head(_MOST_CAUSES).itertuples()),
         more_failures=max(0, len(failures) - _MOST_CAUSES),
-        recipes=[_recipe(part) for part in results.manifest.get("merged", [results.manifest])],
-        chart_data=_chart_data(report),
+        sources=[_provenance(part) for part in results.manifest.get("merged", [results.manifest])],
+        chart_data=_chart_data(figures, charts),
         scripts=_scripts(),
-        **assets,
+        css=(_ASSETS / "page.css").read_text("utf-8"),
+        js=(_ASSETS / "page.js").read_text("utf-8"),
     )

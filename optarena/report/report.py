@@ -12,20 +12,21 @@ from optarena import analysis
 from optarena.errors import InputError, suggestion
 from optarena.report import figure_builders, table_builders
 from optarena.report.charts import MOST_OPTIMIZERS, Charts
+from optarena.report.conclusion import Conclusion, conclude
 from optarena.report.figure import FIGURE_FORMATS, Figure
 from optarena.report.page import render_page
 from optarena.report.table import TABLE_FORMATS, Table
-from optarena.report.verdict import Verdict, verdict
 from optarena.results import Results
-from optarena.results.files import file_stems, writing_to
+from optarena.results.files import file_stems, write_file
 
 
 def check_formats(formats: str | Iterable[str], known: Collection[str]) -> list[str]:
     """Formats, given as a list or as `pdf,svg` or `all`, each checked to be known."""
     words = formats.split(",") if isinstance(formats, str) else formats
     names = [name for word in words if (name := word.strip().lstrip(".").lower())]
-    for name in set(names).difference(known, ["all"]):
-        raise InputError(f"{name!r} is not a format here; {suggestion(name, [*known, 'all'])}")
+    if unknown := [name for name in names if name not in (*known, "all")]:
+        remedy = suggestion(unknown[0], [*known, "all"])
+        raise InputError(f"{unknown[0]!r} is not a format here; {remedy}")
     return list(known) if "all" in names else names
 
 
@@ -48,9 +49,9 @@ class Report:
         return analysis.win_matrix(self.shown)
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Conclusion:
         """Who leads, and which differences are significant, in plain words."""
-        return verdict(self.results, self.ranks, self.wins)
+        return conclude(self.results, self.ranks, self.wins)
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
@@ -78,17 +79,16 @@ class Report:
 
     def html(self) -> str:
         """The page, which needs no other file and no network."""
-        return render_page(self)
+        return render_page(
+            self.results, self.verdict, self.tables, self.figures, self.charts, self.order
+        )
 
     def write(self, path: str | os.PathLike[str]) -> Path:
         """Write the page to a file that ends in .html, or to report.html in a folder."""
         path = Path(path)
         if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
             path /= "report.html"
-        page = self.html()
-        with writing_to(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(page, "utf-8", errors="replace")
+        write_file(path, self.html().encode(errors="replace"))
         return path
 
     def write_figures(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from optarena.errors import InputError
-from optarena.results.files import write_csv, writing_to
+from optarena.results.files import write_csv, write_file
 
 TABLE_FORMATS = ("tex", "md", "csv")
 
@@ -31,8 +31,8 @@ def _markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&|~$]", r"\\\g<0>", " ".join(text.split()))
 
 
-class Entry(NamedTuple):
-    """One cell of a table. `shade` runs from 0 to 1."""
+class Item(NamedTuple):
+    """What a table shows in one row and column. `shade` runs from 0 to 1."""
 
     text: str
     detail: str = ""
@@ -48,15 +48,15 @@ class Table:
     title: str
     caption: str
     header: list[str]
-    rows: list[list[Entry]]
+    rows: list[list[Item]]
     frame: pd.DataFrame
 
     def latex(self) -> str:
         """A `tabular` that needs the booktabs package, with the caption as a comment."""
 
-        def cell(entry: Entry) -> str:
-            text = rf"\textbf{{{_latex(entry.text)}}}" if entry.best else _latex(entry.text)
-            return rf"{text} {{\scriptsize({_latex(entry.detail)})}}" if entry.detail else text
+        def cell(item: Item) -> str:
+            text = rf"\textbf{{{_latex(item.text)}}}" if item.best else _latex(item.text)
+            return rf"{text} {{\scriptsize({_latex(item.detail)})}}" if item.detail else text
 
         head, *body = (" & ".join(map(cell, row)) + r" \\" for row in self._all_rows)
         begin = rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
@@ -66,29 +66,27 @@ class Table:
     def markdown(self) -> str:
         """The caption and a pipe table."""
 
-        def cell(entry: Entry) -> str:
-            text = f"**{_markdown(entry.text)}**" if entry.best else _markdown(entry.text)
-            return f"{text} ({_markdown(entry.detail)})" if entry.detail else text
+        def cell(item: Item) -> str:
+            text = f"**{_markdown(item.text)}**" if item.best else _markdown(item.text)
+            return f"{text} ({_markdown(item.detail)})" if item.detail else text
 
         head, *body = (f"| {' | '.join(map(cell, row))} |" for row in self._all_rows)
         rule = "|---" + "|---:" * (len(self.header) - 1) + "|"
         return "\n".join([f"**{self.title}.** {self.caption}", "", head, rule, *body, ""])
 
     @property
-    def _all_rows(self) -> list[list[Entry]]:
-        return [[Entry(text) for text in self.header], *self.rows]
+    def _all_rows(self) -> list[list[Item]]:
+        return [[Item(text) for text in self.header], *self.rows]
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a .tex, .md or .csv file."""
         path = Path(path)
         if (suffix := path.suffix.lower()[1:]) not in TABLE_FORMATS:
             raise InputError(f"cannot save a table as {path}; use .tex, .md or .csv")
-        with writing_to(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if suffix == "csv":
-                write_csv(self.frame, path)
-            else:
-                path.write_text(self.latex() if suffix == "tex" else self.markdown(), "utf-8")
+        if suffix == "csv":
+            write_csv(self.frame, path)
+        else:
+            write_file(path, (self.latex() if suffix == "tex" else self.markdown()).encode())
         return path
 
     def __repr__(self) -> str:

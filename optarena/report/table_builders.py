@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from optarena import analysis
-from optarena.report.table import Entry, Table
-from optarena.report.wording import percent, place_name
+from optarena.report.table import Item, Table
 from optarena.results import CellResults, Results, Scoring
 from optarena.results.summary import mean_shares
+from optarena.results.wording import percent, place_name
 from optarena.store.columns import KEY
 
 _DASH = "\N{EN DASH}"
@@ -22,19 +22,21 @@ def _number(value: float, form: str, unbounded: str = "failed") -> str:
     return format(value + 0.0, form) if math.isfinite(value) else unbounded
 
 
-def _share(rate: float, low: float, high: float) -> Entry:
-    return Entry(percent(rate), f"{100 * low:.1f}{_DASH}{100 * high:.1f}", shade=rate)
+def _share(rate: float, low: float, high: float) -> Item:
+    return Item(percent(rate), f"{100 * low:.1f}{_DASH}{100 * high:.1f}", shade=rate)
 
 
-def _digits(row: Any, _: Scoring) -> Entry:
+def _digits(row: Any, _: Scoring) -> Item:
     low, median, high = (
         _number(round(value, 1), ".1f") for value in (row.digits_low, row.digits, row.digits_high)
     )
-    return Entry(median, f"{low} to {high}" * (high != "failed"), shade=max(row.digits, 0) / 16)
+    return Item(
+        median, "" if high == "failed" else f"{low} to {high}", shade=max(row.digits, 0) / 16
+    )
 
 
-def _value(row: Any, scoring: Scoring) -> Entry:
-    return Entry(scoring.text(row.median_value) if math.isfinite(row.median_value) else "failed")
+def _value(row: Any, scoring: Scoring) -> Item:
+    return Item(scoring.text(row.median_value) if math.isfinite(row.median_value) else "failed")
 
 
 def _values(results: Results) -> pd.DataFrame:
@@ -43,13 +45,13 @@ def _values(results: Results) -> pd.DataFrame:
 
 
 def _steps(results: Results) -> pd.DataFrame:
-    by_iterate = any(cell.case["success"]["judge"] == "iterate" for cell in results.cells)
+    by_iterate = any(cell.scoring.rule.judge == "iterate" for cell in results.cells)
     return analysis.steps(results) if by_iterate else pd.DataFrame()
 
 
 @dataclass(frozen=True)
 class _Measure:
-    """How to show one measure. `sign` is 1 if more is better and -1 if less is.
+    """How to show one measure. `sign` is 1 if more is better, -1 if less is, and 0 if neither.
 
     `finest` is the least regret that still moves it, if it is a measure of how low runs got.
     `of_values` says that it is in the objective's units, where small differences are ties.
@@ -61,31 +63,31 @@ class _Measure:
     frame: Callable[[Results], pd.DataFrame]
     column: str
     sign: int
-    entry: Callable[[Any, Scoring], Entry]
+    item: Callable[[Any, Scoring], Item]
     finest: float | None = None
     of_values: bool = False
 
     def cut_short(self, cells: Sequence[CellResults]) -> bool:
         """Whether stopping at success leaves it to chance whose value is best on a problem."""
-        case, rule = cells[0].case, cells[0].case["success"]
+        case, rule = cells[0].case, cells[0].scoring.rule
         if self.finest is None or not case["stop_at_success"]:
             return False
-        unharmed = rule["measure"] == "regret" and rule["threshold"] <= self.finest
+        unharmed = rule.measure == "regret" and rule.threshold <= self.finest
         return not unharmed and any(cell.stopped.any() for cell in cells)
 
-    def entries(self, rows: dict[str, Any], cells: Sequence[CellResults]) -> dict[str, Entry]:
-        """The entries of one problem's rows, by optimizer. The best are marked, unless all are."""
+    def row_items(self, rows: dict[str, Any], cells: Sequence[CellResults]) -> dict[str, Item]:
+        """The items of one problem's rows, by optimizer. The best are marked, unless all are."""
         scoring = cells[0].scoring
-        entries = {label: self.entry(row, scoring) for label, row in rows.items()}
+        items = {label: self.item(row, scoring) for label, row in rows.items()}
         if not self.sign or self.cut_short(cells):
-            return entries
-        merits = {label: self.sign * getattr(row, self.column) for label, row in rows.items()}
-        top = max(merits, key=merits.__getitem__)
-        least = merits[top] - (scoring.resolution if self.of_values else 0)
-        best = {k for k in rows if entries[k].text == entries[top].text or merits[k] >= least}
-        if len(best) == len(entries):
-            return entries
-        return {label: entry._replace(best=label in best) for label, entry in entries.items()}
+            return items
+        signed = {label: self.sign * getattr(row, self.column) for label, row in rows.items()}
+        top = max(signed, key=signed.__getitem__)
+        least = signed[top] - (scoring.resolution if self.of_values else 0)
+        best = {k for k in rows if items[k].text == items[top].text or signed[k] >= least}
+        if len(best) == len(items):
+            return items
+        return {label: item._replace(best=label in best) for label, item in items.items()}
 
 
 _MEASURES = [
@@ -115,7 +117,7 @@ _MEASURES = [
         lambda results: analysis.reach_rates(results).dropna(),
         "median_evaluations_to_reach",
         -1,
-        lambda row, _: Entry(f"{row.median_evaluations_to_reach:,.0f}"),
+        lambda row, _: Item(f"{row.median_evaluations_to_reach:,.0f}"),
     ),
     _Measure(
         "value",
@@ -135,7 +137,7 @@ _MEASURES = [
         _steps,
         "steps",
         -1,
-        lambda row, _: Entry(f"{row.steps:,.1f}"),
+        lambda row, _: Item(f"{row.steps:,.1f}"),
     ),
     _Measure(
         "digits",
@@ -154,7 +156,7 @@ _MEASURES = [
         analysis.ert,
         "ert",
         -1,
-        lambda row, _: Entry(_number(row.ert, ",.0f", "∞"), f"{row.hits}/{row.runs}"),
+        lambda row, _: Item(_number(row.ert, ",.0f", "∞"), f"{row.hits}/{row.runs}"),
     ),
     _Measure(
         "aocc",
@@ -163,7 +165,7 @@ _MEASURES = [
         analysis.aocc,
         "aocc",
         1,
-        lambda row, _: Entry(f"{row.aocc:.3f}", shade=row.aocc),
+        lambda row, _: Item(f"{row.aocc:.3f}", shade=row.aocc),
         finest=1e-8,
     ),
     _Measure(
@@ -173,7 +175,7 @@ _MEASURES = [
         analysis.time_per_evaluation,
         "seconds_per_evaluation",
         0,
-        lambda row, _: Entry(f"{float(f'{row.seconds_per_evaluation * 1e6:.3g}'):,g} µs"),
+        lambda row, _: Item(f"{float(f'{row.seconds_per_evaluation * 1e6:.3g}'):,g} µs"),
     ),
 ]
 
@@ -190,12 +192,12 @@ def by_problem(results: Results, order: Sequence[str]) -> Iterator[Table]:
             here = {label: found[label, *place] for label in order if (label, *place) in found}
             if not here:
                 continue
-            entries = measure.entries(here, cells)
+            items = measure.row_items(here, cells)
             if measure.cut_short(cells):
                 bold = " The best in a row is bold, unless runs were stopped at success."
-            absent = {k: Entry("skipped" if (k, *place) in skipped else _DASH) for k in order}
-            rows.append([Entry(place_name(place)), *(absent | entries).values()])
-        caption = measure.caption + bold * bool(measure.sign)
+            absent = {k: Item("skipped" if (k, *place) in skipped else _DASH) for k in order}
+            rows.append([Item(place_name(place)), *(absent | items).values()])
+        caption = measure.caption + bold if measure.sign else measure.caption
         yield Table(measure.name, measure.title, caption, ["problem", *order], rows, frame)
 
 
@@ -204,7 +206,7 @@ def ranking(ranks: pd.DataFrame, wins: pd.DataFrame, order: Sequence[str]) -> It
     if len(ranks) < 2:
         return
     leader = order[0]
-    duels = wins[wins["rival"] == leader].set_index("optimizer")
+    against_leader = wins[wins["rival"] == leader].set_index("optimizer")
     shares = mean_shares(ranks)
     header = ["optimizer", "mean rank", *shares.columns]
     header += [f"worse than {leader}", "no clear difference", f"better than {leader}"]
@@ -212,10 +214,10 @@ def ranking(ranks: pd.DataFrame, wins: pd.DataFrame, order: Sequence[str]) -> It
     for position, (label, mean) in enumerate(ranks.iloc[: len(order), :2].to_numpy()):
         record = [""] * 3
         if label != leader:
-            won, lost, problems = duels.loc[label, ["wins", "losses", "problems"]]
+            won, lost, problems = against_leader.loc[label, ["wins", "losses", "problems"]]
             record = [str(count) for count in (lost, problems - won - lost, won)]
         texts = [label, f"{mean:.2f}", *map(percent, shares.iloc[position]), *record]
-        rows.append([Entry(text) for text in texts])
+        rows.append([Item(text) for text in texts])
     caption = (
         "Each problem ranks the optimizers by the share of runs that succeed, or with no known "
         "optimum that reach the best value found, then by their median run. The means are over "
@@ -231,6 +233,6 @@ def wins(wins: pd.DataFrame, order: Sequence[str]) -> Iterator[Table]:
     if wins.empty:
         return
     counts = {(a, b): str(won) for a, b, won in wins.iloc[:, :3].to_numpy()}
-    rows = [[Entry(a), *(Entry(counts.get((a, b), _DASH)) for b in order)] for a in order]
+    rows = [[Item(a), *(Item(counts.get((a, b), _DASH)) for b in order)] for a in order]
     caption = "The problems on which a row's optimizer is significantly better than a column's."
     yield Table("wins", "Win matrix", caption, ["optimizer", *order], rows, wins)

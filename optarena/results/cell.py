@@ -3,20 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from optarena.plan.checkpoints import TARGETS, checkpoints
-from optarena.results.scoring import PRECISION, Scoring, stored_column
+from optarena.results.answers import stored_column
+from optarena.results.scoring import Scoring
 from optarena.typing import Floats, Ints, Mask
 
-__all__ = ["PRECISION", "CellResults"]
+Place: TypeAlias = tuple[str, int]
+"""A problem's label and dimension."""
+CellKey: TypeAlias = tuple[str, str, int]
+"""An optimizer's label, a problem's label and a dimension."""
 
 _BITS = 40
-"""About twelve significant digits."""
+"""Levels are rounded to this many bits, which is about twelve significant digits."""
 _NEED_OPTIMUM = ("optimum_value", "regret", "aocc")
 _NEED_SUCCESS = ("success", "evaluations_to_success")
 
@@ -30,19 +33,29 @@ def _held_from(counts: Floats, within: Mask) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class CellResults:
-    """One cell's rows in run order, and the manifest's descriptions of its two sides."""
+    """One cell's rows in run order, and the manifest's descriptions of its entry and its case."""
 
     entry: Mapping[str, Any]
     case: Mapping[str, Any]
     table: pa.Table
-    """The rows as they are stored, which take the suite's optimum and success rule on trust."""
+    """The rows as they are stored, which assume that the suite's optimum and rule are right."""
     scoring: Scoring
     """Shared by all the cells of the problem."""
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> CellKey:
         """The optimizer, problem and dimension."""
         return self.entry["label"], self.case["label"], self.case["dimension"]
+
+    @property
+    def optimizer(self) -> str:
+        """The optimizer's label."""
+        return self.key[0]
+
+    @property
+    def place(self) -> Place:
+        """The problem and dimension."""
+        return self.key[1:]
 
     def __len__(self) -> int:
         return int(self.table.num_rows)
@@ -66,7 +79,7 @@ class CellResults:
         if not scoring.has_success:
             amended |= {name: pa.nulls(len(self), self.table[name].type) for name in _NEED_SUCCESS}
         elif self.table["success"].null_count:
-            # The harness leaves open a run whose own score is too rough. It has shown no success.
+            # The harness stores no outcome for a run whose score is too noisy. That is no success.
             succeeded = stored_column(self.table, "success") == 1
             amended["success"] = pa.array(succeeded, mask=self.status == "skipped")
         rows = self.table
@@ -92,7 +105,7 @@ class CellResults:
 
     @cached_property
     def failed_or_skipped(self) -> Mask:
-        """The runs that achieve nothing: the failed, and the skipped, or skipping would pay."""
+        """The runs that achieve nothing. Skips count, or an optimizer could skip the hard runs."""
         failed_or_skipped: Mask = self.failed | (self.status == "skipped")
         return failed_or_skipped
 
@@ -157,7 +170,8 @@ class CellResults:
     def costs(self) -> Floats:
         """The evaluations that each run took to meet the goal that ranks it, or infinity.
 
-        The goal is success, or else to reach the best value found. Noise may leave neither.
+        The goal is success, or else to reach the best value found. If scores are too noisy for
+        either, all the costs are infinite.
         """
         if self.scoring.basis == "reach":
             return self.evaluations_to_reach(self.reference + self.tolerance)
@@ -166,21 +180,11 @@ class CellResults:
     @cached_property
     def checkpoints(self) -> Ints:
         """The evaluation counts of the `curve` column."""
-        return checkpoints(self.case["budget"], self.case["dimension"])
-
-    @property
-    def place(self) -> tuple[str, int]:
-        """The problem and dimension."""
-        return self.key[1:]
-
-    @property
-    def judged(self) -> bool:
-        """Whether its runs have a success or a failure."""
-        return self.scoring.has_success and not self.skipped
+        return np.array(self.case["checkpoints"])
 
     @property
     def curve(self) -> Floats:
-        """The `curve` column, but infinite until a first value, and if the run failed."""
+        """The `curve` column, (runs, checkpoints): infinite until a value, or if the run failed."""
         values = self["curve"]
         return np.where(np.isnan(values) | self.failed_or_skipped[:, None], np.inf, values)
 
@@ -195,7 +199,7 @@ class CellResults:
         counts = [np.minimum(self.checkpoints, used), np.where(hit, hit_counts, 1)]
         values = [curve, np.where(hit, hit_values, curve[:, :1])]
         if self.scoring.can_lose:
-            # A run has lost whatever its answer is worse than.
+            # The answer is a last record, so that a better value that was not kept does not count.
             counts.append(used)
             values.append(np.where(self.status == "completed", self.values, curve[:, -1])[:, None])
         return np.hstack(counts, dtype=float), np.hstack(values)
@@ -224,9 +228,10 @@ class CellResults:
 
     @property
     def hits(self) -> Floats:
-        """The evaluations to each regret target: infinite for a miss, and if the run failed.
+        """The evaluations to each regret target, shaped (runs, targets).
 
-        It has a meaning only for the targets in `scoring.usable_targets`.
+        A count is infinite for a miss, and if the run failed. It has a meaning only for the
+        targets in `scoring.usable_targets`.
         """
         stored = self["hit_evaluations"]
         hits = np.where((stored == 0) | self.failed_or_skipped[:, None], np.inf, stored)
@@ -234,7 +239,7 @@ class CellResults:
             # Results in format 1 hold the first hit, even of a target that the run later lost.
             counts, values = self.records()
             regrets = values - self.reference[:, None]
-            for k, target in enumerate(TARGETS):
+            for k, target in enumerate(self.scoring.targets):
                 rows = np.flatnonzero(np.isfinite(hits[:, k]))
                 held = _held_from(counts[rows], regrets[rows] <= target)
                 hits[rows, k] = np.maximum(hits[rows, k], held)
@@ -248,7 +253,7 @@ class CellResults:
 
     @cached_property
     def originals(self) -> Ints:
-        """For each run, the first that did just the same, as a deterministic optimizer's may."""
+        """For each run, the row of the first identical run. A deterministic optimizer has such."""
         if len(np.unique(self["curve"][:, 0])) == len(self):
             return np.arange(len(self))
         outcome = [self[name] for name in ("evaluations", "best_value", "best_x", "curve")]

@@ -1,7 +1,7 @@
 """Joins the results of several folders, where they were made under one protocol."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -9,28 +9,21 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import stdtr
 
-from optarena.errors import InputError
-from optarena.plan.records import OBSERVED
 from optarena.problem.probe import Probe
-from optarena.results.cell import CellResults
+from optarena.results.cell import CellKey, CellResults, Place
 from optarena.results.results import Results
+from optarena.results.settings import differing_settings, refuse_differences
 from optarena.typing import Floats
 
-_FREE = {"runs", "plugin", *OBSERVED}
-"""Run i is the same however many follow it, and a new release need not change a problem."""
 _DRAWN = ("x0", "optimum_value", "start_value")
 _OUTCOME = ("evaluations", "best_value", "best_x", "curve")
-_MOST_DIFFERENCES = 8
 _FALSE_REFUSALS = 1e-5
+"""The chance that noise alone makes the start values of one function look different."""
 
 
 def _shared_rows(a: CellResults, b: CellResults, column: str) -> tuple[Any, Any]:
     _, in_a, in_b = np.intersect1d(a["run"], b["run"], return_indices=True)
     return a[column][in_a], b[column][in_b]
-
-
-def _differing(a: Mapping[str, Any], b: Mapping[str, Any]) -> list[str]:
-    return [key for key in {**a, **b} if key not in _FREE and a.get(key) != b.get(key)]
 
 
 def _differ_on_average(differences: Floats) -> bool:
@@ -59,54 +52,49 @@ def _drawn_differently(ours: Sequence[CellResults], theirs: Sequence[CellResults
     return ""
 
 
-def _check_protocols(a: Results, b: Results) -> None:
-    places: dict[str, list[str]] = defaultdict(list)
+def _differences(a: Results, b: Results) -> Iterator[tuple[Place | None, str]]:
+    """Each way in which the protocols of two folders differ, with the problem that it is on."""
     cases = {cell.place: cell.case for cell in a.cells}
     for place, case in {cell.place: cell.case for cell in b.cells}.items():
         if place not in cases:
             continue
-        faults = [
-            f"{key} is {cases[place].get(key)!r} in {a.folder} and {case.get(key)!r} in {b.folder}"
-            for key in _differing(cases[place], case)
-        ]
-        if not faults and place in a.problems and place in b.problems:
-            fault = _drawn_differently(a.problems[place], b.problems[place])
-            faults = [fault] if fault else []
-        for fault in faults:
-            places[fault].append(f"{place[0]} {place[1]}-D")
-    lines = [
-        f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {fault}"
-        for fault, names in places.items()
-    ]
+        ran_in_both = place in a.problems and place in b.problems
+        # Run i is the same however many follow it, so the number of runs may differ.
+        if settings := list(differing_settings(cases[place], case, ignore="runs")):
+            for name, ours, theirs in settings:
+                yield place, f"{name} is {ours!r} in {a.folder} and {theirs!r} in {b.folder}"
+        elif cases[place]["checkpoints"] != case["checkpoints"]:
+            yield place, "the curves were recorded at different checkpoints"
+        elif ran_in_both and (sign := _drawn_differently(a.problems[place], b.problems[place])):
+            yield place, sign
     limits = [results.manifest["suite"]["timeout"] for results in (a, b)]
     if limits[0] != limits[1] and any((c.status == "timeout").any() for c in a.cells + b.cells):
-        lines.append(f"timeout is {limits[0]} in {a.folder} and {limits[1]} in {b.folder}")
-    if len(lines) > _MOST_DIFFERENCES:
-        lines[_MOST_DIFFERENCES:] = [f"and {len(lines) - _MOST_DIFFERENCES} more differences"]
-    if lines:
-        remedy = "Run them under one protocol, or give the problems different labels."
-        raise InputError("\n  ".join([f"cannot merge {a.folder} and {b.folder}:", *lines, remedy]))
+        yield None, f"timeout is {limits[0]} in {a.folder} and {limits[1]} in {b.folder}"
+    ours, theirs = (results.manifest["targets"] for results in (a, b))
+    if len(ours) != len(theirs) or not np.allclose(ours, theirs, rtol=1e-9, atol=0):
+        yield None, "the hits were recorded at different targets"
 
 
-def _rival_labels(a: Results, b: Results) -> set[str]:
+def _ambiguous_labels(a: Results, b: Results) -> set[str]:
     """The labels that stand for one optimizer in `a` and for another in `b`."""
-    ours, rivals = {cell.key: cell for cell in a.cells}, set()
+    ours, ambiguous = {cell.key: cell for cell in a.cells}, set()
     entries: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
     for cell in a.cells:
-        entries[cell.key[0]].append(cell.entry)
+        entries[cell.optimizer].append(cell.entry)
     for cell in b.cells:
-        label, twin = cell.key[0], ours.get(cell.key)
+        label, twin = cell.optimizer, ours.get(cell.key)
         if twin is None or twin.skipped or cell.skipped:
             # Entries with disjoint `only` lists share a label and may differ in their options.
             same = all(entry["name"] == cell.entry["name"] for entry in entries[label])
         else:
-            same = not _differing(twin.entry, cell.entry) and all(
+            # A new release of its plugin need not change an optimizer, so the rows decide.
+            same = {**twin.entry, "plugin": None} == {**cell.entry, "plugin": None} and all(
                 np.array_equal(*_shared_rows(twin, cell, column), equal_nan=True)
                 for column in _OUTCOME
             )
         if not same:
-            rivals.add(label)
-    return rivals
+            ambiguous.add(label)
+    return ambiguous
 
 
 def _position(items: list[Any], item: Any) -> int:
@@ -121,25 +109,26 @@ def merge(parts: Sequence[Results]) -> Results:
     A skipped cell gives way to one that ran.
     A label that means different optimizers in two folders gets each folder's name added to it.
     """
-    rivals: set[str] = set()
+    ambiguous: set[str] = set()
     for a, b in combinations(parts, 2):
-        _check_protocols(a, b)
-        rivals |= _rival_labels(a, b)
+        remedy = "Run them under one protocol, or give the problems different labels."
+        refuse_differences(f"cannot merge {a.folder} and {b.folder}:", _differences(a, b), remedy)
+        ambiguous |= _ambiguous_labels(a, b)
     tags = [part.folder.absolute().name if part.folder else "" for part in parts]
     if len(set(tags)) < len(tags):
         tags = [str(part.folder) for part in parts]
 
     entries: list[Any] = []
-    cases: dict[tuple[str, int], dict[str, Any]] = {}
-    entry_of: dict[tuple[str, str, int], int] = {}
-    held: dict[tuple[str, str, int], Any] = defaultdict(list)
+    cases: dict[Place, dict[str, Any]] = {}
+    entry_of: dict[CellKey, int] = {}
+    held: dict[CellKey, Any] = defaultdict(list)
     tables = []
     ran = {cell.key for part in parts for cell in part.cells if not cell.skipped}
     for part, tag in zip(parts, tags, strict=True):
         for cell in part.cells:
-            if cell.skipped and cell.key in ran and cell.key[0] not in rivals:
+            if cell.skipped and cell.key in ran and cell.optimizer not in ambiguous:
                 continue
-            label = f"{cell.key[0]} [{tag}]" if cell.key[0] in rivals else cell.key[0]
+            label = f"{cell.optimizer} [{tag}]" if cell.optimizer in ambiguous else cell.optimizer
             key = (label, *cell.place)
             entry_of.setdefault(key, _position(entries, {**cell.entry, "label": label}))
             case = cases.setdefault(cell.place, dict(cell.case))

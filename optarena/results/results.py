@@ -1,7 +1,7 @@
 """The results of a suite."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from optarena.errors import InputError, suggestion
-from optarena.results.cell import CellResults
+from optarena.results.cell import CellKey, CellResults, Place
 from optarena.results.scoring import Scoring
+from optarena.results.settings import place_of
 from optarena.results.summary import (
     REACH_COLUMNS,
     SUCCESS_COLUMNS,
@@ -42,6 +43,20 @@ def _curve_rows(cell: CellResults) -> pd.DataFrame:
     )
 
 
+def _split_by_cell(table: pa.Table) -> Iterator[tuple[CellKey, pa.Table]]:
+    """The key of each cell that has rows, with those rows in run order."""
+    index = table.select(KEY).append_column("row", pa.array(np.arange(table.num_rows)))
+    groups = index.group_by(KEY, use_threads=False).aggregate([("row", "list")])
+    keys = zip(*(groups[name].to_pylist() for name in KEY), strict=True)
+    runs = table["run"].to_numpy()
+    for key, members in zip(keys, groups["row_list"], strict=True):
+        rows = members.values.to_numpy()
+        rows = rows[runs[rows].argsort()]
+        # The rows are taken as slices, because `take` would copy the whole table for each cell.
+        spans = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        yield key, pa.concat_tables([table.slice(span[0], len(span)) for span in spans])
+
+
 class Results:
     """Every run of a suite, with the manifest that says how it was made."""
 
@@ -49,7 +64,7 @@ class Results:
         self._table = table
         self.manifest = manifest
         self.folder = folder
-        self._scorings: dict[tuple[str, int], Scoring] = {}
+        self._scorings: dict[Place, Scoring] = {}
 
     @property
     def name(self) -> str:
@@ -64,50 +79,46 @@ class Results:
     @cached_property
     def cells(self) -> list[CellResults]:
         """The cells that have rows, in the suite's order."""
-        table, suite = self._table, self.manifest["suite"]
-        index = table.select(KEY).append_column("row", pa.array(np.arange(table.num_rows)))
-        groups = index.group_by(KEY, use_threads=False).aggregate([("row", "list")])
-        keys = zip(*(groups[name].to_pylist() for name in KEY), strict=True)
-        rows_of = dict(zip(keys, groups["row_list"], strict=True))
-        runs, found_cells = table["run"].to_numpy(), []
-        tables: dict[tuple[str, int], list[pa.Table]] = defaultdict(list)
-        for entry, case in (
-            (suite["optimizers"][i], suite["problems"][j]) for i, j in suite["cells"]
-        ):
-            if (
-                found := rows_of.get((entry["label"], case["label"], case["dimension"]))
-            ) is not None:
-                rows = found.values.to_numpy()
-                rows = rows[runs[rows].argsort()]
-                # Slices, because `take` would copy the whole table for each cell.
-                spans = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-                parts = [table.slice(span[0], len(span)) for span in spans]
-                place = case["label"], case["dimension"]
-                tables[place].append(pa.concat_tables(parts))
-                found_cells.append((entry, case, tables[place][-1], place))
-        for _, case, _, place in found_cells:
-            if place not in self._scorings:
-                self._scorings[place] = Scoring(case, tables[place])
-        return [
-            CellResults(entry, case, rows, self._scorings[place])
-            for entry, case, rows, place in found_cells
-        ]
+        suite, tables = self.manifest["suite"], dict(_split_by_cell(self._table))
+        found = []
+        on_problem: dict[Place, list[pa.Table]] = defaultdict(list)
+        for i, j in suite["cells"]:
+            entry, case = suite["optimizers"][i], suite["problems"][j]
+            if (rows := tables.get((entry["label"], *place_of(case)))) is not None:
+                found.append((entry, case, rows))
+                on_problem[place_of(case)].append(rows)
+        targets, cells = np.array(self.manifest["targets"]), []
+        for entry, case, rows in found:
+            if (place := place_of(case)) not in self._scorings:
+                self._scorings[place] = Scoring(case, on_problem[place], targets)
+            cells.append(CellResults(entry, case, rows, self._scorings[place]))
+        return cells
 
     @cached_property
     def optimizers(self) -> list[str]:
         """The labels of the optimizers that have rows, in the suite's order."""
-        return list(dict.fromkeys(cell.key[0] for cell in self.cells))
+        return list(dict.fromkeys(cell.optimizer for cell in self.cells))
 
     @cached_property
-    def problems(self) -> dict[tuple[str, int], list[CellResults]]:
+    def problems(self) -> dict[Place, list[CellResults]]:
         """For each problem and dimension, in the suite's order, the cells that were not skipped."""
-        found: dict[tuple[str, int], list[CellResults]] = {
-            (case["label"], case["dimension"]): [] for case in self.manifest["suite"]["problems"]
+        found: dict[Place, list[CellResults]] = {
+            place_of(case): [] for case in self.manifest["suite"]["problems"]
         }
         for cell in self.cells:
             if not cell.skipped:
                 found[cell.place].append(cell)
         return {place: cells for place, cells in found.items() if cells}
+
+    @cached_property
+    def cells_that_ran(self) -> list[CellResults]:
+        """The cells that were not skipped, problem by problem."""
+        return [cell for cells in self.problems.values() for cell in cells]
+
+    @cached_property
+    def scorings(self) -> dict[Place, Scoring]:
+        """How each of `problems` is scored."""
+        return {place: cells[0].scoring for place, cells in self.problems.items()}
 
     def select(
         self,
@@ -115,7 +126,7 @@ class Results:
         problems: Iterable[str] | None = None,
         dimensions: Iterable[int] | None = None,
     ) -> "Results":
-        """The runs with these labels and dimensions.
+        """The runs with these labels and dimensions. An argument that is left out keeps all.
 
         Each problem keeps its scoring, so the best value found may be that of a run left out.
         """
@@ -125,9 +136,9 @@ class Results:
                 continue
             wanted = [given] if isinstance(given, str | int) else list(given)
             present = pc.unique(self._table[column]).to_pylist()
-            for unknown in set(wanted).difference(present):
-                remedy = suggestion(str(unknown), map(str, present))
-                raise InputError(f"these results have no {column} {unknown!r}; {remedy}")
+            if unknown := [value for value in wanted if value not in present]:
+                remedy = suggestion(str(unknown[0]), map(str, present))
+                raise InputError(f"these results have no {column} {unknown[0]!r}; {remedy}")
             table = table.filter(pc.is_in(table[column], pa.array(wanted, table[column].type)))
         selected = Results(table, self.manifest)
         selected._scorings = {cell.place: cell.scoring for cell in self.cells}
@@ -175,7 +186,7 @@ class Results:
     @property
     def unranked(self) -> list[str]:
         """The optimizers that `ranking` leaves out, as they ran under half as many problems."""
-        labels = [cell.key[0] for cells in self.problems.values() for cell in cells]
+        labels = [cell.optimizer for cell in self.cells_that_ran]
         narrow = set(labels) - contenders(labels)
         return [label for label in self.optimizers if label in narrow]
 

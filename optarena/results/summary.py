@@ -24,7 +24,10 @@ SUCCESS_COLUMNS = ["success_rate", "success_low", "success_high", "median_evalua
 
 
 def wilson(successes: ArrayLike, runs: ArrayLike) -> tuple[Floats, Floats]:
-    """Wilson's 95% interval for a rate."""
+    """The ends of Wilson's 95% interval for a rate.
+
+    `scipy.stats.binomtest` has it too, but importing that module would slow every small run.
+    """
     k, n = np.asarray(successes, float), np.asarray(runs, float)
     centre, half = k + _Z**2 / 2, _Z * np.sqrt(k * (n - k) / n + _Z**2 / 4)
     low, high = (centre - half) / (n + _Z**2), (centre + half) / (n + _Z**2)
@@ -49,7 +52,7 @@ def _row(cell: CellResults) -> dict[str, Any]:
     row |= {"mean_evaluations": cell["evaluations"].mean(), "seconds": cell["seconds"].sum()}
     if cell.scoring.optimum_known:
         row["median_regret"] = np.median(cell.gaps)
-    if cell.judged:
+    if cell.scoring.has_success:
         row |= _goal_figures(cell, SUCCESS_COLUMNS, cell.evaluations_to_success)
     if cell.scoring.basis == "reach":
         row |= _goal_figures(cell, REACH_COLUMNS, cell.costs)
@@ -57,10 +60,10 @@ def _row(cell: CellResults) -> dict[str, Any]:
 
 
 def _rank_key(cell: CellResults) -> tuple[float, float, float]:
-    """By the share of runs that met the goal, then by the median run: how soon, or how close."""
+    """Sorts by the share of runs that met the goal, then by the median run's level and cost."""
     met = np.isfinite(cell.costs)
     if cell.scoring.basis == "reach" and not cell.scoring.best_is_repeated:
-        # Some run is always the lowest. Alone, it says less of its optimizer than the median does.
+        # Some run always has the best value. If no other reaches it, the median run says more.
         met[:] = False
     rate = met.mean()
     level = 0.0 if rate > 0.5 else np.median(cell.levels)
@@ -72,10 +75,10 @@ def summarize(cells: Sequence[CellResults]) -> pd.DataFrame:
     columns = [*KEY, "runs", *_FIGURES, *_COUNTS[1:], *REACH_COLUMNS]
     frame = pd.DataFrame([_row(cell) for cell in cells], columns=columns)
     frame = frame.astype(dict.fromkeys([*_FIGURES, *REACH_COLUMNS], float))
-    merits = {i: _rank_key(cell) for i, cell in enumerate(cells) if not cell.skipped}
-    places = {merit: place for place, merit in enumerate(sorted(set(merits.values())))}
-    place = pd.Series({i: places[merit] for i, merit in merits.items()}, frame.index, float)
-    frame.insert(len(KEY), "rank", place.groupby([frame["problem"], frame["dimension"]]).rank())
+    keys = {i: _rank_key(cell) for i, cell in enumerate(cells) if not cell.skipped}
+    positions = {key: position for position, key in enumerate(sorted(set(keys.values())))}
+    order = pd.Series({i: positions[key] for i, key in keys.items()}, frame.index, float)
+    frame.insert(len(KEY), "rank", order.groupby([frame["problem"], frame["dimension"]]).rank())
     return frame
 
 

@@ -29,7 +29,7 @@ _HEADROOM = 1e3
 _LAST_DECADES = 1e3
 """A run is finishing once its gap is within this factor of its last."""
 _LAST_HALVINGS = 2
-"""These may only polish an answer, so they do not count as work."""
+"""This many last halvings of a gap may only polish an answer, so they do not count as work."""
 _ROUNDING_ERRORS = 4
 """The least tolerance, in units of the rounding of the best value."""
 _NEAR_START = 3
@@ -37,7 +37,7 @@ _NEAR_START = 3
 _SAME_POINT = 1e-5
 """Answers that are closer than this share of the distance to a near start are one point."""
 _SCATTERS_IN_TOLERANCE = 100
-"""The values of such answers tie, and at this ratio rounding to tolerances seldom parts them."""
+"""The tolerance is this many times the scatter of such answers' values, so that they tie."""
 _PENALTY_RATIO = 1e100
 """A gap that falls by this factor at once was a penalty, however little progress follows."""
 

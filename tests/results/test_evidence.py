@@ -8,7 +8,7 @@ from scipy import stats
 
 import optarena
 from optarena import analysis
-from optarena.cli.tables import echo_results
+from optarena.cli.terminal import echo_results
 from optarena.export import write_ioh
 from optarena.plan.checkpoints import TARGETS
 from optarena.report import Report

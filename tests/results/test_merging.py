@@ -1,3 +1,5 @@
+import json
+
 import pandas as pd
 import pytest
 
@@ -61,7 +63,7 @@ def test_a_skipped_cell_gives_way_to_one_that_ran(saved):
         ({"budget": 50}, "budget is 200 in .*a and 50 in .*b"),
         ({"seed": 1}, "beale 2-D and 1 more: seed is 0"),
         ({"gradient_cost": 1}, "gradient_cost is 0"),
-        ({"success": {"regret": 0.1}}, "success is"),
+        ({"success": {"regret": 0.1}}, "success.threshold is 1e-06 in .*a and 0.1 in .*b"),
         ({"problems": [{"name": "beale", "shift": False}]}, "beale 2-D: shift is True"),
     ],
 )
@@ -78,6 +80,43 @@ def test_an_edited_function_is_refused(saved):
         optarena.load(
             saved("a", "bfgs", problems=problems(1)), saved("b", "adam", problems=problems(2))
         )
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((file := folder / "manifest.json").read_text())
+    change(manifest)
+    file.write_text(json.dumps(manifest))
+    return folder
+
+
+def double_checkpoints(manifest):
+    for case in manifest["suite"]["problems"]:
+        case["checkpoints"] = [2 * count for count in case["checkpoints"]]
+
+
+def raise_targets(manifest):
+    manifest["targets"] = [10 * target for target in manifest["targets"]]
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda manifest: manifest["suite"]["problems"][0].update(noisy=True), "noisy is False"),
+        (double_checkpoints, "different checkpoints"),
+        (raise_targets, "different targets"),
+    ],
+)
+def test_folders_that_were_recorded_differently_are_refused(saved, change, complaint):
+    with pytest.raises(optarena.InputError, match=complaint):
+        optarena.load(saved("a", "bfgs"), edit_manifest(saved("b", "adam"), change))
+
+
+def test_curves_are_read_by_the_stored_checkpoints_and_targets(saved):
+    before = optarena.load(folder := saved("a", "bfgs"))
+    after = optarena.load(edit_manifest(edit_manifest(folder, double_checkpoints), raise_targets))
+    counts = [analysis.convergence(results)["evaluations"] for results in (before, after)]
+    pd.testing.assert_series_equal(2 * counts[0], counts[1])
+    pd.testing.assert_frame_equal(analysis.ert(before, 1e-4), analysis.ert(after, 1e-3))
 
 
 def test_select(saved):

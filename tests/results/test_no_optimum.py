@@ -5,7 +5,7 @@ import pytest
 
 import optarena
 from optarena import analysis
-from optarena.cli.tables import echo_results
+from optarena.cli.terminal import echo_results
 from optarena.export import write_coco
 from optarena.report import Report
 

@@ -1,4 +1,4 @@
-"""A change in words."""
+"""Describes a change in words, for a finding of the gate."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Who leads, and how sure that is, in plain words."""
+"""The report's conclusion: who leads, and how sure that is, in plain words."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from optarena.analysis.ranks import FEWEST_FUNCTIONS
-from optarena.report import findings
-from optarena.report.wording import counted, listed, percent, places
+from optarena.report import diagnostics
 from optarena.results import Results
 from optarena.results.summary import shared_ranks
+from optarena.results.wording import counted, listed, percent, places
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     """A headline, and the sentences that support it."""
 
     headline: str
@@ -23,52 +23,52 @@ class Verdict:
         return " ".join([f"{self.headline}.", *self.sentences])
 
 
-def _head_to_head(duels: pd.DataFrame, problems: int) -> Iterator[str]:
-    """What the paired tests say of the leader against each rival, in the order of `duels`."""
-    won, lost, shared = duels["wins"], duels["losses"], duels["problems"]
-    sweep = "on every problem" + " that both ran" * bool((shared < problems).any())
-    mixed = duels[lost > 0]
+def _head_to_head(rivals: pd.DataFrame, problems: int) -> Iterator[str]:
+    """What the paired tests say of the leader against each rival, in the order of `rivals`."""
+    won, lost, shared = rivals["wins"], rivals["losses"], rivals["problems"]
+    sweep = " on every problem that both ran" if (shared < problems).any() else " on every problem"
+    mixed = rivals[lost > 0]
     wordings = {
-        "It is significantly better than {}" + f" {sweep}" * (problems > 1): won == shared,
+        "It is significantly better than {}" + (sweep if problems > 1 else ""): won == shared,
         "It is significantly better than {} on some problems, and worse on none": (
             (won > 0) & (won < shared) & (lost == 0)
         ),
         "Against {}, no single problem has a significant winner": (
-            (won + lost == 0) & duels["enough_runs"]
+            (won + lost == 0) & rivals["enough_runs"]
         ),
         "The runs are too few to show a difference from {} on any single problem": (
-            ~duels["enough_runs"]
+            ~rivals["enough_runs"]
         ),
     }
     for rival, wins, losses, count in mixed[["wins", "losses", "problems"]].head(3).itertuples():
-        better = f", and better on {wins}" * (wins > 0)
+        better = f", and better on {wins}" if wins else ""
         yield f"It is significantly worse than {rival} on {_of(losses, count)}{better}."
     if len(mixed) > 3:
         yield f"It also loses some problems to {listed(mixed.index[3:], 5)}."
     for wording, holds in wordings.items():
         if holds.any():
             everyone = holds.all() and len(holds) > 3
-            yield wording.format("the others" if everyone else listed(duels.index[holds], 5)) + "."
+            yield wording.format("the others" if everyone else listed(rivals.index[holds], 5)) + "."
 
 
 def _of(count: int, problems: int) -> str:
     return f"{count} of {problems:,} problems" if problems > 1 else "the one problem"
 
 
-def _headline(results: Results, ranks: pd.DataFrame, duels: pd.DataFrame) -> str:
-    """To lead is to be ahead of each rival: clear of it in rank, or with wins and no losses."""
+def _headline(results: Results, ranks: pd.DataFrame, rivals: pd.DataFrame) -> str:
+    """The first leads only if it beats each rival: clearly in rank, or with wins and no losses."""
     leader, mean, clear_of = ranks[["optimizer", "mean_rank", "clear_of"]].iloc[0]
     if len(level := ranks["optimizer"][ranks["mean_rank"] == mean]) > 1:
         return f"{listed(level, 3)} tie for first place"
-    close = duels.head(len(ranks) - 1 - clear_of)
+    close = rivals.head(len(ranks) - 1 - clear_of)
     for rival, won, lost, problems in close[["wins", "losses", "problems"]].itertuples():
         if lost:
             return f"{leader} ranks first, but {rival} beats it on {_of(lost, problems)}"
         if not won:
             return f"{leader} ranks first, but is not significantly better than {rival}"
-    if findings.problems_where(results, lambda scoring: scoring.cut_short):
+    if diagnostics.problems_where(results, lambda scoring: scoring.cut_short):
         return f"{leader} ranks first, but runs were stopped at a false optimum"
-    if findings.problems_where(results, lambda scoring: scoring.unmarked_noise):
+    if diagnostics.problems_where(results, lambda scoring: scoring.unmarked_noise):
         return f"{leader} ranks first, but noise that was not allowed for may be why"
     return f"{leader} leads"
 
@@ -89,9 +89,8 @@ def _across_problems(ranks: pd.DataFrame) -> str:
 
 
 def _basis(results: Results) -> Iterator[str]:
-    yield from findings.basis(results)
-    summary = results.summary()
-    rates = summary["success_rate"].dropna()
+    yield from diagnostics.basis(results)
+    rates = results.summary()["success_rate"].dropna()
     if len(rates) and not rates.any():
         yield "No run succeeded, so optimizers are ranked by how close they came."
 
@@ -111,12 +110,9 @@ def _record(results: Results, leader: str) -> Iterator[str]:
 
 
 def _copies(results: Results) -> Iterator[str]:
-    cells = (cell for cells in results.problems.values() for cell in cells)
-    if copies := [cell for cell in cells if cell.distinct_runs == 1 < len(cell)]:
-        yield (
-            f"On {places(cell.place for cell in copies)}, the runs of "
-            f"{listed(cell.key[0] for cell in copies)} are copies of one, and count as one sample."
-        )
+    if copies := [cell for cell in results.cells_that_ran if cell.distinct_runs == 1 < len(cell)]:
+        where, who = places(c.place for c in copies), listed(c.optimizer for c in copies)
+        yield f"On {where}, the runs of {who} are copies of one, and count as one sample."
 
 
 def _caveats(results: Results) -> Iterator[str]:
@@ -127,17 +123,16 @@ def _caveats(results: Results) -> Iterator[str]:
         yield f"An error or timeout ended {counted(results.failures, 'run')}, counted as failed."
 
 
-def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdict:
-    """The verdict, from `analysis.mean_ranks` and `analysis.win_matrix`."""
-    cells = [cell for cells in results.problems.values() for cell in cells]
-    if not cells:
-        return Verdict("There are no runs to compare", [])
+def conclude(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Conclusion:
+    """The conclusion, from `analysis.mean_ranks` and `analysis.win_matrix`."""
+    if not (cells := results.cells_that_ran):
+        return Conclusion("There are no runs to compare", [])
     if all(cell.failed_or_skipped.all() for cell in cells):
-        return Verdict("Every run failed", ["The causes are at the end of the report."])
-    doubts = findings.doubts(results)
+        return Conclusion("Every run failed", ["The causes are at the end of the report."])
+    doubts = diagnostics.doubts(results)
     if ranks.empty:
         reason = "No problem was run by all the optimizers, so compare them problem by problem."
-        return Verdict("There is no overall ranking", [*doubts, reason])
+        return Conclusion("There is no overall ranking", [*doubts, reason])
     leader, mean, _, problems = ranks.iloc[0, :4]
     record = list(_record(results, leader))
     if len(ranks) == 1:
@@ -146,18 +141,20 @@ def verdict(results: Results, ranks: pd.DataFrame, wins: pd.DataFrame) -> Verdic
         outcome = f", with {listed(record)}" if record else ""
         made = f"It made {runs} on {counted(problems, 'problem')}{outcome}."
         headline = f"{leader} is the only optimizer that ran"
-        return Verdict(headline, [*doubts, made, *_copies(results)])
+        return Conclusion(headline, [*doubts, made, *_copies(results)])
 
-    duels = wins[wins["optimizer"] == leader].set_index("rival")
-    duels = duels.loc[[label for label in ranks["optimizer"] if label in duels.index]]
-    scope = counted(problems, "problem") + " that all ran" * (int(problems) < len(results.problems))
+    rivals = wins[wins["optimizer"] == leader].set_index("rival")
+    rivals = rivals.loc[[label for label in ranks["optimizer"] if label in rivals.index]]
+    scope = counted(problems, "problem")
+    if int(problems) < len(results.problems):
+        scope += " that all ran"
     standing = listed([f"a mean rank of {mean:.2f}", *record])
     sentences = [
         *doubts,
         *_basis(results),
         f"Of {len(ranks)} optimizers on {scope}, {leader} has {standing}.",
-        *_head_to_head(duels, len(results.problems)),
+        *_head_to_head(rivals, len(results.problems)),
         _across_problems(ranks),
         *_caveats(results),
     ]
-    return Verdict(_headline(results, ranks, duels), sentences)
+    return Conclusion(_headline(results, ranks, rivals), sentences)

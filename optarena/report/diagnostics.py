@@ -1,19 +1,18 @@
-"""What the runs showed about the problems themselves, for the terminal and the verdict alike."""
+"""What the runs showed about the problems themselves, for the terminal and the report."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from optarena.report.wording import place_name, places
-from optarena.results import Results, Scoring
+from optarena.results import Place, Results, Scoring
+from optarena.results.wording import place_name, places
 
-_Found: TypeAlias = dict[tuple[str, int], Scoring]
+_Found: TypeAlias = dict[Place, Scoring]
 _MOST_OPTIMA = 3
 
 
 def problems_where(results: Results, holds: Callable[[Scoring], object]) -> _Found:
     """The problems, with their scoring, of which something holds."""
-    scorings = {place: cells[0].scoring for place, cells in results.problems.items()}
-    return {place: scoring for place, scoring in scorings.items() if holds(scoring)}
+    return {place: scoring for place, scoring in results.scorings.items() if holds(scoring)}
 
 
 def _false_optima(results: Results) -> Iterator[str]:
@@ -21,13 +20,13 @@ def _false_optima(results: Results) -> Iterator[str]:
     for place, scoring in disproved[:_MOST_OPTIMA]:
         assert scoring.disproof is not None
         stated, better = scoring.disproof
-        # As the new optimum, the value must be good to the precision of regrets.
+        # Users may copy this value as the new optimum, so it needs the precision of regrets.
         reached = scoring.text(better, min(scoring.resolution, scoring.precision))
         if scoring.noise_dominates:
             reached = f"about {scoring.text(better)}"
         remedy = "Check the problem's plugin"
         if not scoring.case["plugin"]:
-            remedy = "Remove optimum_value, or set it to that or less"
+            remedy = f"Remove optimum_value, or set it to that {scoring.or_better}"
             if not (scoring.has_own_noise or scoring.case["scored"] or scoring.best_is_repeated):
                 remedy += ". If the objective is random, set `noisy: true` instead"
         yield (
@@ -53,7 +52,7 @@ def _noise(results: Results) -> Iterator[str]:
     too_noisy = problems_where(results, lambda scoring: scoring.too_noisy_for_success)
     margins = {"regret": "", "value": "'s distance from the best value"}
     for measure, margin in margins.items():
-        if rough := {p: s for p, s in too_noisy.items() if s.case["success"]["measure"] == measure}:
+        if rough := {p: s for p, s in too_noisy.items() if s.rule.measure == measure}:
             yield (
                 f"There is no success rate on {places(rough)}: the objective is noisy, and a "
                 f"score's standard error ({_errors(rough)}) is larger than the success threshold"
@@ -67,19 +66,19 @@ def _noise(results: Results) -> Iterator[str]:
         )
 
 
-def _empty_contests(results: Results) -> Iterator[str]:
+def _uninformative(results: Results) -> Iterator[str]:
     if easy := problems_where(results, lambda scoring: scoring.succeeds_at_once):
         yield (
             f"On {places(easy)}, most runs succeed with their first evaluation, so success says "
             "little. Make the success rule stricter."
         )
-    if barren := problems_where(results, lambda s: s.basis == "reach" and not s.has_answers):
-        yield f"On {places(barren)}, no run ended with a value."
+    if unanswered := problems_where(results, lambda s: s.basis == "reach" and not s.has_answers):
+        yield f"On {places(unanswered)}, no run ended with a value."
 
 
 def doubts(results: Results) -> list[str]:
     """Where the runs contradict the suite, or cannot answer what it asks, with the remedy."""
-    return [*_false_optima(results), *_noise(results), *_empty_contests(results)]
+    return [*_false_optima(results), *_noise(results), *_uninformative(results)]
 
 
 def _where(results: Results, found: _Found) -> str:

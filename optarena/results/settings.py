@@ -1,22 +1,21 @@
-"""Whether two sets of runs met the same problems under the same rules."""
+"""Compares the settings of problems, to tell whether runs may be merged or held to a baseline."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 
 from optarena.errors import InputError
 from optarena.plan.records import OBSERVED
+from optarena.results.cell import Place
+from optarena.results.wording import place_name
 
-ProblemKey: TypeAlias = tuple[str, int]
-"""A problem's label and dimension."""
-Problems: TypeAlias = Mapping[ProblemKey, Mapping[str, Any]]
+Problems: TypeAlias = Mapping[Place, Mapping[str, Any]]
 """The settings of each problem."""
 
 _NOT_KEPT = ("plugin", "shiftable", "probe", "checkpoints")
-_NO_RULES = (*OBSERVED, "noisy")
+"""These may differ between releases or machines while the problem stays the same."""
 _VECTORS = ("lower", "upper", "start_lower", "start_upper", "x0")
 _MOST_DIFFERENCES = 8
 
@@ -46,25 +45,20 @@ def settings_of(described: Mapping[str, Any]) -> dict[str, Any]:
     return settings | {"label": described["label"], "name": described["name"]}
 
 
-def place_of(settings: Mapping[str, Any]) -> ProblemKey:
+def place_of(settings: Mapping[str, Any]) -> Place:
     """The label and dimension in a problem's settings."""
     return settings["label"], settings["dimension"]
 
 
-def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) < 80 else f"{text[:76]}..."
-
-
-def settings_that_differ(
-    old: Mapping[str, Any], new: Mapping[str, Any]
+def differing_settings(
+    old: Mapping[str, Any], new: Mapping[str, Any], ignore: str
 ) -> Iterator[tuple[str, Any, Any]]:
     """The name and the two values of each setting in which two descriptions of a problem differ.
 
-    Observations are no settings, and neither is a field that only a later release describes.
+    It leaves out the field `ignore`, the observations, and any field that only `new` has.
     """
     old, new = settings_of(old), settings_of(new)
-    for key in (key for key in old if key not in _NO_RULES):
+    for key in (key for key in old if key not in (*OBSERVED, ignore)):
         was, now = old[key], new.get(key)
         parts = [(key, was, now)]
         if isinstance(was, dict) and isinstance(now, dict):
@@ -72,23 +66,18 @@ def settings_that_differ(
         yield from ((name, before, after) for name, before, after in parts if before != after)
 
 
-def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    """Each of the baseline's settings that has changed, in words."""
-    for name, before, after in settings_that_differ(old, new):
-        yield f"{name} is {_shown(after)}, and was {_shown(before)}"
-
-
-def refuse(file: Path, faults: Iterable[tuple[ProblemKey, str]]) -> None:
-    """Raise an error that lists the differences from a baseline, if there are any."""
-    places: dict[str, list[str]] = defaultdict(list)
-    for (label, dimension), fault in faults:
-        places[fault].append(f"{label} {dimension}-D")
-    lines = [
-        f"{first}{f' and {len(rest)} more' if rest else ''}: {fault}"
-        for fault, (first, *rest) in places.items()
-    ]
+def refuse_differences(
+    heading: str, differences: Iterable[tuple[Place | None, str]], remedy: str
+) -> None:
+    """Raise `InputError` if there are differences, each on a problem or else of the whole suite."""
+    found: dict[str, list[Place | None]] = defaultdict(list)
+    for place, text in differences:
+        found[text].append(place)
+    lines = []
+    for text, (first, *rest) in found.items():
+        more = f" and {len(rest)} more" if rest else ""
+        lines.append(f"{place_name(first)}{more}: {text}" if first else text)
     if len(lines) > _MOST_DIFFERENCES:
         lines[_MOST_DIFFERENCES:] = [f"and {len(lines) - _MOST_DIFFERENCES} more differences"]
     if lines:
-        remedy = "Restore the suite, or run it and write a new baseline with `optarena baseline`."
-        raise InputError("\n  ".join([f"{file} was made under other rules:", *lines, remedy]))
+        raise InputError("\n  ".join([heading, *lines, remedy]))

@@ -1,4 +1,4 @@
-"""The comparison, as it is printed after a run."""
+"""What `run` prints: the comparison, what is reused, and the cost of a dry run."""
 
 import math
 from collections import Counter, defaultdict
@@ -8,9 +8,14 @@ from typing import Any
 import click
 from rich.cells import cell_len
 
-from optarena.report import findings
+from optarena import analysis
+from optarena.plan.model import Plan
+from optarena.plan.workload import Workload
+from optarena.report import diagnostics
 from optarena.results import Results, Scoring
 from optarena.results.summary import REACH_COLUMNS, SUCCESS_COLUMNS, mean_shares
+from optarena.results.wording import counted
+from optarena.store.resume import Reuse
 
 _MOST_ROWS = 120
 _MOST_CAUSES = 10
@@ -37,22 +42,22 @@ def _goal_texts(rate: float, low: float, high: float, evaluations: float) -> lis
     return [_number(rate, ".1%"), interval, _number(evaluations, ",.0f")]
 
 
-def _figures(row: Any, scoring: Scoring) -> dict[str, str]:
-    """A cell's figures under their headings, which depend on how its problem is scored."""
-    figures: dict[str, str] = {}
+def _columns(row: Any, scoring: Scoring) -> dict[str, str]:
+    """A cell's numbers under their headings, which depend on how its problem is scored."""
+    columns: dict[str, str] = {}
     if scoring.basis == "reach":
         texts = _goal_texts(*(getattr(row, column) for column in REACH_COLUMNS))
-        figures |= zip(["reach best", "95% interval", "evals to reach"], texts, strict=True)
+        columns |= zip(["reach best", "95% interval", "evals to reach"], texts, strict=True)
         if scoring.has_success:
-            figures = {"success": _number(row.success_rate, ".1%")} | figures
+            columns = {"success": _number(row.success_rate, ".1%")} | columns
     elif scoring.has_success:
         texts = _goal_texts(*(getattr(row, column) for column in SUCCESS_COLUMNS))
-        figures |= zip(["success", "95% interval", "evals to hit"], texts, strict=True)
+        columns |= zip(["success", "95% interval", "evals to hit"], texts, strict=True)
     if scoring.optimum_known:
-        figures["regret"] = _number(row.median_regret, ".1e")
+        columns["regret"] = _number(row.median_regret, ".1e")
     else:
-        figures["value"] = "-" if math.isnan(row.median_value) else scoring.text(row.median_value)
-    return figures | {"evals used": _number(row.mean_evaluations, ",.0f")}
+        columns["value"] = "-" if math.isnan(row.median_value) else scoring.text(row.median_value)
+    return columns | {"evals used": _number(row.mean_evaluations, ",.0f")}
 
 
 def _notes(row: Any) -> str:
@@ -73,10 +78,10 @@ def _echo_cells(results: Results) -> None:
     for _, group in summary.groupby(["problem", "dimension"], sort=False):
         scoring = results.cells[group.index[0]].scoring
         for position, row in enumerate(group.sort_values("rank", kind="stable").itertuples()):
-            figures = _figures(row, scoring)
+            columns = _columns(row, scoring)
             problem = "" if position else f"{row.problem} {row.dimension}-D"
-            texts = [problem, str(row.optimizer), *figures.values(), _notes(row)]
-            tables["problem", "optimizer", *figures, ""].append(texts)
+            texts = [problem, str(row.optimizer), *columns.values(), _notes(row)]
+            tables["problem", "optimizer", *columns, ""].append(texts)
     for header, rows in tables.items():
         _echo_table(header, rows, left=2)
 
@@ -86,14 +91,13 @@ def _echo_ranking(results: Results) -> None:
     if ranking.empty:
         click.echo("No overall ranking: no problem was run by all the optimizers.\n")
         return
-    count = int(ranking["problems"][0])
-    click.echo(f"Ranking on the {count} problem{'s' * (count != 1)} that all of these ran")
-    places = ranking["mean_rank"].rank(method="min")
+    click.echo(f"Ranking on the {counted(ranking['problems'][0], 'problem')} that all of these ran")
+    positions = ranking["mean_rank"].rank(method="min")
     shares = mean_shares(ranking)
-    columns = [places, ranking["optimizer"], ranking["mean_rank"], shares.to_numpy()]
+    columns = [positions, ranking["optimizer"], ranking["mean_rank"], shares.to_numpy()]
     rows = [
-        [f"{place:.0f}", name, f"{rank:.2f}", *(f"{share:.1%}" for share in row)]
-        for place, name, rank, row in zip(*columns, strict=True)
+        [f"{position:.0f}", name, f"{rank:.2f}", *(f"{share:.1%}" for share in row)]
+        for position, name, rank, row in zip(*columns, strict=True)
     ]
     _echo_table(["#", "optimizer", "mean rank", *shares.columns], rows, left=2)
     if results.unranked:
@@ -101,27 +105,48 @@ def _echo_ranking(results: Results) -> None:
 
 
 def _echo_causes(results: Results) -> None:
-    causes: Counter[tuple[str, str, str]] = Counter()
-    for cell in results.cells:
-        if (troubled := cell.failed_or_skipped).any():
-            for status, text in zip(cell.status[troubled], cell["message"][troubled], strict=True):
-                causes[cell.key[0], status, text.partition("\n")[0]] += 1
-    for (optimizer, status, cause), count in causes.most_common(_MOST_CAUSES):
-        click.echo(f"{optimizer}: {count:,} {status}: {cause}")
+    causes = analysis.failures(results)
+    causes = causes[causes["status"] != "diverged"]
+    for row in causes.head(_MOST_CAUSES).itertuples():
+        click.echo(f"{row.optimizer}: {row.runs:,} {row.status}: {row.cause}")
     if len(causes) > _MOST_CAUSES:
         click.echo(f"... and {len(causes) - _MOST_CAUSES:,} more causes")
     if results.failures:
         click.echo("Tracebacks are in the report and in the `message` column.")
 
 
-def _echo_findings(results: Results) -> None:
-    for text in [*findings.doubts(results), *findings.basis(results)]:
-        click.echo(f"{text}\n")
-
-
 def echo_results(results: Results) -> None:
     """Print each cell, the overall ranking and what it rests on, and why any runs did not end."""
     _echo_cells(results)
     _echo_ranking(results)
-    _echo_findings(results)
+    for text in [*diagnostics.doubts(results), *diagnostics.basis(results)]:
+        click.echo(f"{text}\n")
     _echo_causes(results)
+
+
+def echo_reuse(reuse: Reuse) -> None:
+    """Print how many stored runs `--resume` keeps, and why it repositions the others."""
+    if reuse.manifest:
+        click.echo(f"Reused {counted(reuse.count, 'run')} from the folder")
+    for reason, count in reuse.refused.most_common(_MOST_CAUSES):
+        click.echo(f"  {count:,} not reused: {reason}")
+    if (more := len(reuse.refused) - _MOST_CAUSES) > 0:
+        click.echo(f"  and {counted(more, 'more reason')}")
+    if reuse.replaced_dir:
+        click.echo(f"  Those are now in {reuse.replaced_dir}")
+
+
+def echo_cost(plan: Plan, workload: Workload) -> None:
+    """Print the runs and evaluations that each optimizer would make."""
+    runs, evaluations, skipped = Counter[str](), Counter[str](), Counter[str]()
+    for cell, indices in workload.items():
+        active = 0 if cell.skip else len(indices)
+        runs[cell.entry.label] += active
+        evaluations[cell.entry.label] += active * cell.case.budget
+        skipped[cell.entry.label] += len(indices) - active
+    columns = {"runs": runs, "evaluations": evaluations}
+    columns |= {"skipped": skipped} if skipped.total() else {}
+    rows = [[label, *(f"{column[label]:,}" for column in columns.values())] for label in runs]
+    _echo_table(["optimizer", *columns], rows, left=1)
+    cost = f"{counted(runs.total(), 'run')}, at most {counted(evaluations.total(), 'evaluation')}"
+    click.echo(f"{plan.name}: {cost}")

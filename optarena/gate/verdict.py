@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 from xml.etree import ElementTree
 
-from optarena.gate.outcomes import Key, cell_name
+from optarena.results import CellKey
+from optarena.results.wording import cell_name, counted
 
 Kind: TypeAlias = Literal["failed", "improved", "unguarded"]
 
@@ -17,10 +18,10 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing to say of a cell; or, with no `key`, of an optimizer or of the whole suite."""
+    """What the gate found in a cell or, with no `key`, in an optimizer or the whole suite."""
 
     kind: Kind
-    key: Key | None
+    key: CellKey | None
     check: str
     """success, evaluations, value, floor, error, timeout, skipped, missing, new or objective."""
     text: str
@@ -53,7 +54,7 @@ class Verdict:
     """What the gate found. It is true if the gate passed."""
 
     suite: str
-    guarded: Sequence[Key]
+    guarded: Sequence[CellKey]
     """The cells that a baseline or a floor covers."""
     findings: Sequence[Finding]
     notes: Sequence[str] = ()
@@ -74,19 +75,18 @@ class Verdict:
     def headline(self) -> str:
         """The verdict in one line."""
         counts = {kind: len({f.key for f in self.of_kind(kind) if f.key}) for kind in _KINDS}
-        parts = [f"{len(self.guarded):,} cell{'s' * (len(self.guarded) != 1)} checked"]
+        parts = [f"{counted(len(self.guarded), 'cell')} checked"]
         parts += [f"{count:,} {kind}" for kind, count in counts.items() if count]
         if pooled := len({f.optimizer for f in self.of_kind("failed") if f.optimizer}):
-            parts.append(
-                f"{pooled:,} optimizer{'s' if pooled > 1 else ''} worse over several cells"
-            )
+            parts.append(f"{counted(pooled, 'optimizer')} worse over several cells")
         return f"Gate {'passed' if self.passed else 'FAILED'}: {', '.join(parts)}"
 
     def _sections(self) -> Iterator[tuple[str, list[Finding], list[str]]]:
         for kind in _KINDS:
             if found := self.of_kind(kind):
                 more = len(found) - _MOST_LISTED[kind]
-                yield kind.title(), found[: _MOST_LISTED[kind]], [f"and {more:,} more"] * (more > 0)
+                rest = [f"and {more:,} more"] if more > 0 else []
+                yield kind.title(), found[: _MOST_LISTED[kind]], rest
 
     def __str__(self) -> str:
         lines = []
@@ -94,7 +94,8 @@ class Verdict:
             lines.append(title)
             for finding in findings:
                 lines.append(f"  {finding.subject}: {finding.text}")
-                lines += [f"    replay: {finding.replay}"] * bool(finding.replay)
+                if finding.replay:
+                    lines.append(f"    replay: {finding.replay}")
             lines += [f"  {line}" for line in rest]
         return "\n".join([*lines, *self.notes, self.headline])
 
