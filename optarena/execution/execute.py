@@ -1,4 +1,4 @@
-"""Carries out a plan: tasks to an executor, records to the store."""
+"""Carries out a plan: it sends tasks to an executor and their records to the store."""
 
 from collections.abc import Callable
 from functools import cache
@@ -44,8 +44,8 @@ def _earlier_manifest(out: Path | None, resume: bool) -> dict[str, Any] | None:
         return read_manifest(out) if has_results(out, resume) else None
 
 
-def _check_room(workload: Workload) -> None:
-    """Rows that do not fit in memory could be neither finished nor loaded."""
+def _check_memory(workload: Workload) -> None:
+    """Refuse a suite whose rows do not fit in memory, as it could neither finish nor load."""
     size = cache(row_bytes)
     needed = sum(len(runs) * size(cell.case) for cell, runs in workload.items())
     if needed > (memory := psutil.virtual_memory().total):
@@ -67,6 +67,9 @@ def preview(
 
 
 def _printed(task: Task, output: str) -> str:
+    """What a task printed, under a heading for the log."""
+    if not output:
+        return ""
     (optimizer, problem, dimension), runs = task.cell.key, task.runs
     which = f"run {runs[0]}" if len(runs) == 1 else f"runs {runs[0]} to {runs[-1]}"
     return f"--- {optimizer} on {problem} {dimension}-D, {which}\n{output.rstrip()}\n"
@@ -82,13 +85,15 @@ def execute(
     on_task: Callable[[Cell, int, float], None] = lambda cell, runs, seconds: None,
     on_probed: Callable[[Plan], None] = lambda plan: None,
 ) -> Results:
-    """Run a plan on an executor. `on_task` is told how many runs finish, and what they took.
+    """Run the selected runs of a plan on an executor, and store them in `out` if it is given.
 
-    `on_probed` gets the plan with its probes, and may refuse it: nothing is written by then.
+    `on_probed` gets the plan with its probes before anything is written, and may raise to refuse
+    it. `on_start` gets the runs to do and the rows that are reused. After each task, `on_task` gets
+    its cell, the number of runs that it finished and the seconds that they took.
     """
     earlier = _earlier_manifest(out, resume)
     workload = selection.of(plan)
-    _check_room(workload)
+    _check_memory(workload)
     executor.prepare(plan, plan.usage)
     try:
         probes = take_probes(plan, workload, executor)
@@ -100,12 +105,12 @@ def execute(
     with open_sink(plan, out, resume) as sink:
         try:
             for task, _, outcome in probes:
-                sink.note(outcome.usage, outcome.output and _printed(task, outcome.output))
+                sink.note(outcome.usage, _printed(task, outcome.output))
             workload = _still_to_do(selection.of(plan), sink.reuse)
             on_start(workload, sink.reuse)
             tasks = tasks_of(workload, executor.workers)
             for task, records, outcome in run_tasks(executor, tasks, plan.timeout):
-                sink.note(outcome.usage, outcome.output and _printed(task, outcome.output))
+                sink.note(outcome.usage, _printed(task, outcome.output))
                 if records is None:
                     continue
                 table = to_table(task.cell.key, records)

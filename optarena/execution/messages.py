@@ -1,4 +1,4 @@
-"""What a worker is sent: a briefing when it starts, and then a parcel for each task."""
+"""What a worker is sent: a setup when it starts, and then a message for each task."""
 
 import sys
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ import cloudpickle
 
 from optarena.errors import InputError
 from optarena.plan.model import Case, Cell, Entry, Plan, Task
-from optarena.plan.workload import entries_and_cases
 from optarena.usercode.digests import ObjectDigest, code_behind, is_in_package, is_users
 from optarena.usercode.sources import reached_from
 from optarena.usercode.state import Module
@@ -41,67 +40,67 @@ class TaskMessage(NamedTuple):
     runs: Sequence[int]
 
     def open(self, setup: WorkerSetup) -> Task:
-        """The task."""
+        """Unpickle the task, with its options pointing at this machine's copies of files."""
 
         def move(value: Any) -> Any:
             if isinstance(value, str | Path) and str(value) in setup.moved:
                 return type(value)(setup.moved[str(value)])
             return value
 
-        sides = [cloudpickle.loads(self.entry), cloudpickle.loads(self.case)]
-        entry, case = (replace(side, factory=side.factory.changed(move)) for side in sides)
+        items = [cloudpickle.loads(self.entry), cloudpickle.loads(self.case)]
+        entry, case = (replace(item, factory=item.factory.changed(move)) for item in items)
         return Task(Cell(entry, case, self.skip), self.runs)
 
 
-def _by_value(side: Entry | Case, modules: list[str]) -> bytes:
+def _pickle_by_value(item: Entry | Case, modules: list[str]) -> bytes:
+    """Pickle an item with the code of these modules inside it, not only with their names."""
     with ExitStack() as undo:
         for name in set(modules) - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])
             undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return bytes(cloudpickle.dumps(side))
+        return bytes(cloudpickle.dumps(item))
 
 
-class Packer:
+class TaskPickler:
     """Pickles each optimizer and problem once, so that a fault shows before anything runs."""
 
     def __init__(self, plan: Plan) -> None:
         self._code = plan.code
         self.plugins: set[str] = set()
         """The top-level packages that workers must have."""
-        self._pickles = {side: self._pickle(side) for side in entries_and_cases(plan)}
-        homes = (target.home for side in entries_and_cases(plan) for target in side.factory.targets)
+        self._pickles = {item: self._pickle(item) for item in plan.entries_and_cases}
+        homes = (target.home for item in plan.entries_and_cases for target in item.factory.targets)
         folders = list(dict.fromkeys(filter(None, homes)))
         self.setup = WorkerSetup(plan.timeout, dict(plan.code.modules), folders)
 
-    def _pickle(self, side: Entry | Case) -> bytes:
-        """A function in hand travels as it is now, with the globals that it has now."""
-        contents = ObjectDigest(side.factory.target, side.factory.options)
-        self.plugins |= code_behind(side.factory, contents)[1]
-        loose = [
+    def _pickle(self, item: Entry | Case) -> bytes:
+        """A function that was passed as an object is pickled with its present globals."""
+        digest = ObjectDigest(item.factory.target, item.factory.options)
+        self.plugins |= code_behind(item.factory, digest)[1]
+        unsent = [
             name
-            for name in contents.defined_in | contents.imported
+            for name in digest.defined_in | digest.imported
             if name in sys.modules and name != "__main__" and is_users(name)
             if not (name in self._code.loaded or is_in_package(name))
         ]
         try:
             try:
-                return _by_value(side, loose)
-            except Exception:  # such as a lock among its globals; a worker can import it instead
-                reached_from(loose)
-                return _by_value(side, [])
+                return _pickle_by_value(item, unsent)
+            except Exception:  # A global may be a lock, say. A worker can import the module.
+                reached_from(unsent)
+                return _pickle_by_value(item, [])
         except Exception as error:
             raise InputError(
-                f"{side.label} cannot be sent to a worker: {error}; define it in a file and name"
+                f"{item.label} cannot be sent to a worker: {error}; define it in a file and name"
                 ' it as "mine.py:name", or use jobs=0 (on the command line, --jobs 0)'
             ) from error
 
-    def pack(self, task: Task) -> TaskMessage:
+    def message(self, task: Task) -> TaskMessage:
         """A task, ready to send."""
         cell = task.cell
-        sides: list[Entry | Case] = [cell.entry, cell.case]
-        for side in sides:
-            if side not in self._pickles:  # the probe, or a case that has been probed since
-                self._pickles[side] = self._pickle(side)
+        for item in (cell.entry, cell.case):
+            if item not in self._pickles:  # It is the probe, or a case that has been probed since.
+                self._pickles[item] = self._pickle(item)
         return TaskMessage(
             self._pickles[cell.entry], self._pickles[cell.case], cell.skip, task.runs
         )

@@ -17,7 +17,7 @@ class TaskFailure(NamedTuple):
     """Why an attempt left no records."""
 
     row: int
-    """The row at fault, or `BETWEEN_RUNS` if the fault cannot be pinned on one."""
+    """The row at fault, or `BETWEEN_RUNS` if the fault cannot be traced to one."""
     status: str
     message: str = ""
     suspects: Sequence[int] = ()
@@ -25,7 +25,7 @@ class TaskFailure(NamedTuple):
 
 
 def failure(error: BaseException) -> TaskFailure:
-    """An exception that belongs to no one run."""
+    """The failure for an exception that cannot be traced to one run."""
     from optarena.harness.recording import describe_error
 
     return TaskFailure(BETWEEN_RUNS, "error", describe_error(error))
@@ -33,11 +33,11 @@ def failure(error: BaseException) -> TaskFailure:
 
 @dataclass
 class Outcome:
-    """The records of a task's first runs or of all of them, or else a loss."""
+    """The records of a task's first runs or of all of them, or else a failure."""
 
     result: Records | TaskFailure
     usage: Usage = field(default_factory=Usage)
     output: str = ""
     """What was printed meanwhile."""
     seconds: float = 0.0
-    """How long it took, less compiling, if its process lived to tell."""
+    """How long it took without compiling, or 0 if its process died."""

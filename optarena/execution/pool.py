@@ -1,4 +1,4 @@
-"""A worker process, seen from outside: it is started, watched, killed and replaced.
+"""Starts, watches, kills and replaces worker processes.
 
 A process pool is not enough, because one crash breaks all of a pool's tasks and a timeout has to
 follow the run in progress. loky starts the processes, which need no main guard.
@@ -47,9 +47,10 @@ _ENVIRONMENT = ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
 _TICK = 0.05
 _KEPT_OUTPUT = 2**15
 """Bytes kept from the start of what a task prints, and from the end."""
-_STARTS = 3
+_MAX_FAILED_STARTS = 3
+"""How many workers in a row may die before they begin a task."""
 _NOTABLE_COMPILING = 3.0
-"""Seconds in one task. Loading from numba's cache takes far less."""
+"""The user is told of compiling after this many seconds. Loading from the cache takes far less."""
 _MEMORY_SIGNALS = {"SIGKILL", "SIGABRT"}
 """The system kills a process when memory runs out, and C++ or Rust code aborts it."""
 _starting = threading.Lock()
@@ -77,7 +78,7 @@ def _cause_of_death(code: int) -> str:
 class Worker:
     """One process, which runs one task at a time.
 
-    It is gone after a crash, a timeout or a lack of memory.
+    It is not used again after a crash, a timeout or a lack of memory.
     """
 
     def __init__(self) -> None:
@@ -110,7 +111,7 @@ class Worker:
         """Whether memory ran out in its latest task."""
         return bool(self._shared.out_of_memory)
 
-    def _listen(self) -> None:
+    def _read_output(self) -> None:
         """Read what has been printed, up to a pipe's worth."""
         if sys.platform != "win32" and self._output.poll():
             self._printed += os.read(self._output.fileno(), 2**16)
@@ -119,7 +120,7 @@ class Worker:
                 self._left_out += excess
 
     def _take_output(self) -> str:
-        self._listen()
+        self._read_output()
         printed, left_out = self._printed, self._left_out
         self._printed, self._left_out = bytearray(), 0
         if left_out:
@@ -134,15 +135,16 @@ class Worker:
             if self._connection in ready:
                 outcome: Outcome = self._connection.recv()
                 return outcome
-            self._listen()
-            if not self._process.is_alive():  # its children may still hold the pipes open
+            self._read_output()
+            if not self._process.is_alive():  # Its children may still hold the pipes open.
                 return None
-            compiling += _TICK * (self._shared.paused and not ready)
+            if self._shared.paused and not ready:
+                compiling += _TICK
             if compiling > _NOTABLE_COMPILING:
                 _tell_of_compiling()
             row = self._shared.row
             if self._shared.overdue() and row == self._shared.row:
-                if sys.platform != "win32":  # it prints where it is stuck
+                if sys.platform != "win32":  # The signal makes it print where it is stuck.
                     os.kill(self._process.pid, signal.SIGUSR1)
                     time.sleep(_TICK)
                 self._stuck = True
@@ -154,14 +156,14 @@ class Worker:
         code, row = self._process.exitcode, self._shared.row
         cause = _cause_of_death(code)
         self._shared.out_of_memory |= _signal_name(code) in _MEMORY_SIGNALS
-        if self.out_of_memory and row >= 0:  # the runs before it may have taken the memory
+        if self.out_of_memory and row >= 0:  # The runs before it may have taken the memory.
             return TaskFailure(BETWEEN_RUNS, "error", cause, suspects=[row])
         return TaskFailure(row, "error", cause)
 
     def run(
         self, setup: WorkerSetup, message: TaskMessage, cancelled: Callable[[], bool]
     ) -> Outcome:
-        """Run a task. The loss of a process that never began it has the row `IDLE`."""
+        """Run a task. If the process dies before it begins, the failure's row is `IDLE`."""
         outcome = None
         self.tasks_taken += 1
         try:
@@ -185,7 +187,7 @@ class Worker:
     def kill(self) -> None:
         """End the process now. Any thread may call this."""
         if self._process.exitcode is None:
-            self._process.terminate()  # it leads no group until it has set itself up
+            self._process.terminate()  # It has no process group until it has set itself up.
             kill_group(self._process.pid)
 
     def _reap(self, seconds: float) -> None:
@@ -209,7 +211,7 @@ class Worker:
             kill_group(self._process.pid)
             self._lifeline.close()
             self._output.close()
-            # Dropping the shared board unmaps its file, which Windows would not delete otherwise.
+            # Dropping the shared deadline unmaps its file, so that Windows can delete it.
             self._shared = SharedDeadline.from_buffer_copy(self._shared)
             self._deadline_file.unlink(missing_ok=True)
 
@@ -252,7 +254,8 @@ class WorkerPool:
     ) -> Outcome:
         """Run a task in a worker, and wait for it.
 
-        A lone run's lack of memory stands only if it was the first task of its worker.
+        If a single run lacks memory after its worker has done other tasks, it is tried again in
+        a new worker.
         """
         failures, fresh = 0, False
         while True:
@@ -267,13 +270,11 @@ class WorkerPool:
             if worker.out_of_memory and worker.tasks_taken > 1 and len(message.runs) == 1:
                 fresh = True
                 continue
-            if (
-                not isinstance(task_failure := outcome.result, TaskFailure)
-                or task_failure.row != IDLE
-            ):
+            result = outcome.result
+            if not isinstance(result, TaskFailure) or result.row != IDLE:
                 return outcome
-            if not self._idle and (failures := failures + 1) == _STARTS:
-                raise InputError(f"no worker can start: {task_failure.message}\n{outcome.output}")
+            if not self._idle and (failures := failures + 1) == _MAX_FAILED_STARTS:
+                raise InputError(f"no worker can start: {result.message}\n{outcome.output}")
 
     def release(self) -> None:
         """Kill the busy workers, and tell the idle ones to exit."""

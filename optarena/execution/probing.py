@@ -24,7 +24,7 @@ def _probe_in(finished: Finished) -> Probe:
 def with_probes(plan: Plan, taken: Iterable[Finished], earlier: Mapping[str, Any] | None) -> Plan:
     """The plan with these probes. `earlier` is the manifest of a folder that is being resumed.
 
-    The probe stored there stands for a problem that has no new one, or only an empty one.
+    The probe stored there is used for a problem that has no new one, or only an empty one.
     """
     new = {finished.task.cell.case: _probe_in(finished) for finished in taken}
     stored = {
@@ -33,7 +33,7 @@ def with_probes(plan: Plan, taken: Iterable[Finished], earlier: Mapping[str, Any
         if problem["probe"]
     }
     probed: dict[Case, Case] = {}
-    for case in {cell.case for cell in plan.cells if cell.case.factory.is_users}:
+    for case in (case for case in plan.cases if case.factory.is_users):
         probe = new.get(case)
         if probe is None or not probe.values:
             probe = stored.get((case.label, case.dimension), probe)

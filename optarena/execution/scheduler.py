@@ -1,6 +1,6 @@
 """Feeds tasks to an executor, and sends again the runs that a fault or a slow task left over.
 
-A fault that cannot be pinned on one run makes no row. The task is split and run again, down to
+A fault that cannot be traced to one run makes no row. The task is split and run again, down to
 single runs, and since runs repeat exactly each gets the row that it has alone.
 """
 
@@ -16,7 +16,7 @@ from optarena.plan.model import Plan, Task
 from optarena.usercode.state import Usage
 
 _FEW_RUNS = 32
-"""Up to this many suspects run alone at once, with no smaller batches in between."""
+"""With at most this many suspects, each is run alone without trying smaller batches first."""
 
 
 class Executor(Protocol):
@@ -40,7 +40,7 @@ class Executor(Protocol):
 
 
 class Finished(NamedTuple):
-    """An attempt's outcome, and the runs that it settled, of which there may be none."""
+    """An attempt's outcome, and the records of the runs that it finished, if there are any."""
 
     task: Task
     records: Records | None
@@ -60,18 +60,16 @@ def _split(runs: Sequence[int], suspects: Sequence[int]) -> list[Sequence[int]]:
     halved because their own number may be the cause, as when each run leaks memory.
     """
     rows = set(suspects or range(len(runs)))
-    doubtful = [run for row, run in enumerate(runs) if row in rows]
+    suspected = [run for row, run in enumerate(runs) if row in rows]
     others = [run for row, run in enumerate(runs) if row not in rows]
-    size = 1 if len(doubtful) <= _FEW_RUNS else math.isqrt(len(doubtful))
-    return [*_pieces(doubtful, size), *_pieces(others, math.ceil(len(others) / 2))]
+    size = 1 if len(suspected) <= _FEW_RUNS else math.isqrt(len(suspected))
+    return [*_pieces(suspected, size), *_pieces(others, math.ceil(len(others) / 2))]
 
 
-def _lost(task: Task, task_failure: TaskFailure, timeout: float | None) -> Records:
-    message = task_failure.message
+def _failed_records(task: Task, task_failure: TaskFailure, timeout: float | None) -> Records:
+    records = blank_records(task.cell.case, task.runs, task_failure.status, task_failure.message)
     if task_failure.status == "timeout":
-        message = f"the run outlasted the timeout of {timeout:g} s"
-    records = blank_records(task.cell.case, task.runs, task_failure.status, message)
-    if task_failure.status == "timeout":
+        records["message"][:] = f"the run outlasted the timeout of {timeout:g} s"
         records["seconds"][:] = timeout
     return records
 
@@ -85,13 +83,13 @@ def _settle(
         done = len(result["run"])
         return Finished(Task(cell, runs[:done]), result, outcome), _pieces(runs[done:], done // 2)
     if len(runs) == 1:
-        return Finished(task, _lost(task, result, timeout), outcome), []
+        return Finished(task, _failed_records(task, result, timeout), outcome), []
     if result.row < 0:
         return Finished(task, None, outcome), _split(runs, result.suspects)
-    culprit = Task(cell, runs[result.row : result.row + 1])
+    failed = Task(cell, runs[result.row : result.row + 1])
     before, after = runs[: result.row], runs[result.row + 1 :]
     rest = [*_pieces(before, len(before)), *_pieces(after, len(before))]
-    return Finished(culprit, _lost(culprit, result, timeout), outcome), rest
+    return Finished(failed, _failed_records(failed, result, timeout), outcome), rest
 
 
 def run_tasks(
@@ -107,7 +105,7 @@ def run_tasks(
             running[executor.submit(task)] = task
         if not running:
             return
-        # Woken now and then, because a cluster may have grown.
+        # The wait ends after a second, because a cluster may have grown and need more tasks.
         for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
             task = running.pop(future)
             finished, rest = _settle(task, future.result(), timeout)

@@ -1,1 +1,1 @@
-"""A resolved suite: who runs on what, how it is stored, and how it is cut into tasks."""
+"""A resolved suite: what runs on which problem, how that is described, and its tasks."""

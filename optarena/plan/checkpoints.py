@@ -11,7 +11,10 @@ TARGETS: Floats = np.array([10.0 ** (exponent / 5) for exponent in range(10, -41
 
 
 def checkpoints(budget: int, dimension: int) -> Ints:
-    """The evaluation counts at which curves are exact: ten a decade, k*D to 20*D, the budget."""
+    """The rising evaluation counts at which a run's curve is recorded.
+
+    They are ten in each decade, the first 20 multiples of the dimension, and the budget.
+    """
     spaced = np.round(10 ** (np.arange(10 * math.log10(budget) + 1) / 10)).astype(np.int64)
     counts = np.unique(np.concatenate([spaced, dimension * np.arange(1, 21), [budget]]))
     return counts[counts <= budget]

@@ -1,4 +1,4 @@
-"""A resolved suite: who runs on what, cut into tasks."""
+"""A resolved suite: its optimizers, its problems, the cells that pair them, and their tasks."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +21,7 @@ _TASK_SECONDS = 0.5
 _BATCH_SECONDS = 10.0
 _BATCH_ROWS = 1024
 _TASK_NUMBERS = 2**23
+"""About the most floats that one task's points and rotation matrices may take."""
 
 
 def plain(value: Any) -> Any:
@@ -51,7 +52,11 @@ class Rule:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Case:
-    """One problem in one dimension, with all the settings that every optimizer meets alike."""
+    """One problem in one dimension, with the settings that are the same for every optimizer.
+
+    The fields are the stored format, and an older description is read with their defaults.
+    The bounds, the box that starts are drawn from and `x0` have the shape (dimension,).
+    """
 
     label: str
     name: str
@@ -90,6 +95,7 @@ class Case:
     plugin: str = ""
     """The distribution and version that provide it; empty for a user's own."""
     cost: float = 0.0
+    """A guess at the seconds that one evaluation takes."""
     function: str = ""
     """Equal for problems that are one test function, and so one piece of evidence."""
     same_instances: bool = False
@@ -102,7 +108,7 @@ class Case:
         return self.lower < self.upper
 
     def with_sound_rules(self) -> "Case":
-        """The case without the rules that would judge a run, as it goes, by a lucky value."""
+        """The case without the rules by which one lucky noisy value could end or pass a run."""
         if not (self.noisy or self.scored) or self.success.measure == "distance":
             return self
         return replace(self, stop_at_success=False, success=replace(self.success, judge="best"))
@@ -163,7 +169,7 @@ class Cell:
 
     @property
     def seconds_per_run(self) -> float:
-        """A rough guess, for sizing and ordering tasks."""
+        """A rough guess, which is used to size and order tasks."""
         return 0.0 if self.skip else self.case.budget * (self.entry.cost + self.case.cost)
 
     def tasks(self, workers: int, runs: Sequence[int] | None = None) -> Iterator["Task"]:
@@ -192,7 +198,7 @@ class Task:
 
     @property
     def seconds(self) -> float:
-        """A rough guess at its cost."""
+        """A rough guess at how long it takes."""
         return self.cell.seconds_per_run * len(self.runs)
 
 
@@ -224,10 +230,25 @@ class Plan:
     usage: Usage = field(default_factory=Usage)
     """The files that the user's code opened during planning."""
 
+    @property
+    def entries(self) -> list[Entry]:
+        """Its optimizers, in the order of the manifest."""
+        return list(dict.fromkeys(cell.entry for cell in self.cells))
+
+    @property
+    def cases(self) -> list[Case]:
+        """Its problems, in the order of the manifest."""
+        return list(dict.fromkeys(cell.case for cell in self.cells))
+
+    @property
+    def entries_and_cases(self) -> list[Entry | Case]:
+        """Everything in it that has a factory."""
+        return [*self.entries, *self.cases]
+
     def describe(self) -> dict[str, Any]:
         """The resolved suite, as JSON data. Cells refer to optimizers and problems by position."""
-        entries = {e: i for i, e in enumerate(dict.fromkeys(cell.entry for cell in self.cells))}
-        cases = {c: i for i, c in enumerate(dict.fromkeys(cell.case for cell in self.cells))}
+        entries = {entry: position for position, entry in enumerate(self.entries)}
+        cases = {case: position for position, case in enumerate(self.cases)}
         return {
             "name": self.name,
             "file": str(self.file) if self.file else None,

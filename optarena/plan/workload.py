@@ -8,17 +8,11 @@ from typing import TypeAlias
 import numpy as np
 
 from optarena.errors import InputError, suggestion
-from optarena.plan.model import Case, Cell, Entry, Plan, Task
+from optarena.plan.model import Cell, Plan, Task
 from optarena.plugin.registry import matches
 
 Workload: TypeAlias = dict[Cell, Sequence[int]]
-"""Run indices, in rising order."""
-
-
-def entries_and_cases(plan: Plan) -> list[Entry | Case]:
-    """A plan's optimizers and then its problems, in the order of the manifest."""
-    entries, cases = (cell.entry for cell in plan.cells), (cell.case for cell in plan.cells)
-    return [*dict.fromkeys(entries), *dict.fromkeys(cases)]
+"""The indices of each cell's runs, in rising order."""
 
 
 def _labelled(
@@ -36,7 +30,7 @@ def _labelled(
 
 @dataclass(frozen=True)
 class Selection:
-    """Filters on a plan's runs. An empty one lets all through, and labels may be globs."""
+    """Filters on a plan's runs. An empty filter selects everything, and labels may be globs."""
 
     optimizers: Sequence[str] = ()
     problems: Sequence[str] = ()
@@ -47,12 +41,13 @@ class Selection:
         return any(vars(self).values())
 
     def of(self, plan: Plan) -> Workload:
-        """The runs that pass."""
-        cells = _labelled(list(plan.cells), self.optimizers, lambda c: c.key[0], "--optimizer")
-        cells = _labelled(cells, self.problems, lambda cell: cell.key[1], "--problem")
+        """The runs of a plan that the filters select."""
+        cells = _labelled(list(plan.cells), self.optimizers, lambda c: c.entry.label, "--optimizer")
+        cells = _labelled(cells, self.problems, lambda c: c.case.label, "--problem")
         dimensions = sorted({cell.case.dimension for cell in cells})
-        for dimension in set(self.dimensions) - set(dimensions):
-            raise InputError(f"--dimension is {dimension}; use {' or '.join(map(str, dimensions))}")
+        if absent := set(self.dimensions) - set(dimensions):
+            choices = " or ".join(map(str, dimensions))
+            raise InputError(f"--dimension is {min(absent)}; use {choices}")
         cells = [cell for cell in cells if cell.case.dimension in (self.dimensions or dimensions)]
         most, runs = max(cell.case.runs for cell in cells), sorted(set(self.runs))
         if runs and runs[-1] >= most:
@@ -77,8 +72,8 @@ def _cell_tasks(cell: Cell, runs: Sequence[int], workers: int) -> Iterator[Task]
 def tasks_of(workload: Workload, workers: int) -> Iterator[Task]:
     """The tasks, longest first. Lock-step batches keep the bounds that the full plan gives them.
 
-    One task of each optimizer goes ahead, so that a fault shows early, and workers compile
-    different optimizers and share the result.
+    One task of each optimizer comes first. A fault then shows early, and the workers compile
+    different optimizers and share them through the cache.
     """
     order = sorted(workload, key=lambda cell: -next(cell.tasks(workers, workload[cell])).seconds)
     streams = [_cell_tasks(cell, workload[cell], workers) for cell in order]

@@ -1,4 +1,4 @@
-"""The table of runs, as it is kept in memory and on disk."""
+"""The table of runs in Arrow's types, as it is kept in memory and on disk."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -8,59 +8,35 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from optarena.plan.checkpoints import TARGETS, checkpoints
+from optarena.plan.columns import COLUMNS, RUN_COLUMNS, Column, blank_columns
 from optarena.plan.model import Case
 
-KEY = ["optimizer", "problem", "dimension"]
-
+_KEY_FIELDS = {"optimizer": pa.string(), "problem": pa.string(), "dimension": pa.int64()}
 _KEPT_CHARACTERS = 10_000
-"""Of a message's start, and of its end."""
-_FLOATS = pa.large_list(pa.float64())
-RUN_FIELDS = pa.schema(
-    {
-        "optimizer": pa.string(),
-        "problem": pa.string(),
-        "dimension": pa.int64(),
-        "instance": pa.int64(),
-        "run": pa.int64(),
-        "status": pa.string(),
-        "message": pa.large_string(),
-        "evaluations": pa.int64(),
-        "seconds": pa.float64(),
-        "x0": _FLOATS,
-        "best_x": _FLOATS,
-        "best_value": pa.float64(),
-        "score_error": pa.float64(),
-        "regret": pa.float64(),
-        "success": pa.bool_(),
-        "evaluations_to_success": pa.int64(),
-        "aocc": pa.float64(),
-        "optimum_value": pa.float64(),
-        "start_value": pa.float64(),
-        "used_gradient": pa.bool_(),
-        "restarts": pa.int64(),
-    }
-)
-CURVE_FIELDS = pa.schema(
-    {
-        "curve": _FLOATS,
-        "hit_evaluations": pa.large_list(pa.int64()),
-        "hit_values": _FLOATS,
-        "path": _FLOATS,
-    }
-)
-SCHEMA = pa.unify_schemas([RUN_FIELDS, CURVE_FIELDS])
+"""How much is kept of a long message's start, and how much of its end."""
+
+
+def _schema(columns: Mapping[str, Column]) -> pa.Schema:
+    fields = dict(_KEY_FIELDS)
+    for name, column in columns.items():
+        item = pa.type_for_alias(column.stored_as)
+        fields[name] = pa.large_list(item) if column.list_of else item
+    return pa.schema(fields)
+
+
+KEY = list(_KEY_FIELDS)
+RUN_FIELDS = _schema(RUN_COLUMNS)
+SCHEMA = _schema(COLUMNS)
 
 
 def row_bytes(case: Case) -> int:
-    """About what one run's row takes in memory."""
-    lists = 2 * case.dimension + 2 * len(TARGETS) + len(checkpoints(case.budget, case.dimension))
-    return 8 * (len(SCHEMA) + lists)
+    """About how many bytes one run's row takes in memory."""
+    return 8 * (len(KEY) + sum(column.size for column in blank_columns(case, 1).values()))
 
 
 @lru_cache(8)
 def _storable(message: str) -> str:
-    """An exception's text may be huge, or hold a file name that is no valid Unicode."""
+    """Shorten a huge message, and escape what is not valid Unicode, as in some file names."""
     if len(message) > 2 * _KEPT_CHARACTERS:
         message = f"{message[:_KEPT_CHARACTERS]}\n[...]\n{message[-_KEPT_CHARACTERS:]}"
     return message.encode(errors="backslashreplace").decode()
@@ -88,7 +64,7 @@ def to_table(key: tuple[str, str, int], records: Mapping[str, NDArray[Any]]) -> 
 
 
 def without_repeats(table: pa.Table) -> pa.Table:
-    """The rows less any that repeat a run, as those of a copied file do. The last one is kept."""
+    """Keep only the last row of each run. A copied file repeats the rows of its original."""
     index = table.select([*KEY, "run"]).append_column("row", pa.array(np.arange(table.num_rows)))
     kept = index.group_by([*KEY, "run"], use_threads=False).aggregate([("row", "max")])
     return table if kept.num_rows == table.num_rows else table.take(np.sort(kept["row_max"]))

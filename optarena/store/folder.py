@@ -53,7 +53,10 @@ def new_manifest(plan: Plan) -> dict[str, Any]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is whole and on the disk."""
+    """Write `path` atomically. Yields a binary file, which replaces `path` once it is on the disk.
+
+    If the block raises, `path` stays as it was. An existing file keeps its permissions.
+    """
     unfinished = path.with_name(f".{path.name}{UNFINISHED}")
     try:
         with unfinished.open("wb") as file:
@@ -68,7 +71,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
-    """Store the manifest, after the parts that it speaks for have reached the disk."""
+    """Store the manifest, after the parts that it describes have reached the disk."""
     (folder / RUNS).mkdir(parents=True, exist_ok=True)
     if os.name == "posix":
         descriptor = os.open(folder / RUNS, os.O_RDONLY)
@@ -99,13 +102,13 @@ def write_part(path: Path, table: pa.Table) -> None:
 
 
 def write_folder(folder: Path, table: pa.Table, manifest: dict[str, Any]) -> None:
-    """Store finished results in one go."""
+    """Store finished results as a manifest and one part."""
     write_manifest(folder, manifest)
     write_part(part_path(folder, 1), table)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """A folder's manifest."""
+    """A folder's manifest, in today's format."""
     remedy = "give a folder that `optarena run` wrote"
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -125,7 +128,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def read_part(path: Path) -> pa.Table:
-    """The rows in one file."""
+    """The rows in one file, in today's format."""
     try:
         with path.open("rb") as file:
             table = pq.ParquetFile(file).read(use_threads=False)
@@ -146,6 +149,6 @@ def read_folder(folder: Path) -> tuple[pa.Table, dict[str, Any]]:
     table = without_repeats(concatenate([read_part(path) for path in parts(folder)]))
     suite = manifest["suite"]
     planned = sum(suite["problems"][case]["runs"] for _, case in suite["cells"])
-    if table.num_rows < planned:  # as when a file was left out of a copy
+    if table.num_rows < planned:  # A file may have been left out of a copy of the folder.
         manifest["complete"] = False
     return table, manifest

@@ -5,12 +5,10 @@ from typing import Any
 import pyarrow as pa
 
 from optarena.plan.checkpoints import TARGETS, checkpoints
+from optarena.plan.columns import COLUMNS
 from optarena.plan.records import upgrade_optimizer, upgrade_problem
 
 FORMAT_VERSION = 2
-
-_ADDED_COLUMNS = {"score_error": 0.0}
-"""The columns that format 1 lacks, with the value that its rows get."""
 
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -31,7 +29,8 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade_table(table: pa.Table) -> pa.Table:
     """Stored rows, with any columns that were added since they were written."""
-    for name, value in _ADDED_COLUMNS.items():
-        if name not in table.column_names:
+    for name, column in COLUMNS.items():
+        if column.since > 1 and name not in table.column_names:
+            value = None if column.list_of else column.blank
             table = table.append_column(name, pa.repeat(value, table.num_rows))
     return table

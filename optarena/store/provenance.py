@@ -1,4 +1,4 @@
-"""What results depend on, so that `--resume` can tell which ones still stand."""
+"""What results depend on, so that `--resume` can tell which ones it may reuse."""
 
 import hashlib
 import os
@@ -11,7 +11,6 @@ from typing import Any
 
 from optarena.plan.model import Case, Cell, Entry, Plan
 from optarena.plan.records import OBSERVED
-from optarena.plan.workload import entries_and_cases
 from optarena.problem.probe import Probe
 from optarena.usercode.digests import ObjectDigest, code_behind
 from optarena.usercode.libraries import installed_version, library_versions
@@ -20,7 +19,7 @@ from optarena.usercode.state import Usage
 from optarena.usercode.usage import data_files
 
 Key = tuple[str, str, int]
-_IMMATERIAL = ("factory", "label", "runs", "cost", *OBSERVED)
+_NOT_FINGERPRINTED = ("factory", "label", "runs", "cost", *OBSERVED)
 _CLOCK_SLACK = 2.0
 """Seconds by which a file system's stamps may lag behind the clock."""
 
@@ -40,7 +39,7 @@ class Provenance:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._folder, self._started = plan, plan.folder, time.time()
         self._packages, self._digest = PackageDigests(), cache(file_digest)
-        self._fingerprints = {side: self._fingerprint(side) for side in entries_and_cases(plan)}
+        self._fingerprints = {item: self._fingerprint(item) for item in plan.entries_and_cases}
         self._code = {module.path for module in plan.code.modules.values()}
         self._modules: set[str] = set()
         self.libraries: dict[str, str] = {}
@@ -54,16 +53,18 @@ class Provenance:
         path, folder = Path(os.path.normpath(path)), os.path.normpath(self._folder)
         return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
-    def _fingerprint(self, side: Entry | Case) -> dict[str, Any]:
-        factory = side.factory.changed(lambda v: Path(self._name(v)) if isinstance(v, Path) else v)
-        settings = {name: value for name, value in vars(side).items() if name not in _IMMATERIAL}
-        contents = ObjectDigest(factory.target, sorted(factory.options.items()))
-        modules, plugins = code_behind(factory, contents)
+    def _fingerprint(self, item: Entry | Case) -> dict[str, Any]:
+        factory = item.factory.changed(lambda v: Path(self._name(v)) if isinstance(v, Path) else v)
+        settings = {
+            name: value for name, value in vars(item).items() if name not in _NOT_FINGERPRINTED
+        }
+        objects = ObjectDigest(factory.target, sorted(factory.options.items()))
+        modules, plugins = code_behind(factory, objects)
         texts = sorted((module.path.name, module.text or b"") for module in modules.values())
         code = ObjectDigest(settings, texts, self._packages.behind(plugins))
-        paths = side.factory.files(self._folder)
+        paths = item.factory.files(self._folder)
         return {
-            "digest": hashlib.sha256(f"{contents.digest}{code.digest}".encode()).hexdigest()[:32],
+            "digest": hashlib.sha256(f"{objects.digest}{code.digest}".encode()).hexdigest()[:32],
             "files": {self._name(path): self._digest(path) for path in paths},
         }
 
@@ -79,7 +80,7 @@ class Provenance:
         for path in data_files(usage.read, packages):
             name = self._name(path)
             if not (name in self.read or name in self.written or path in self._code):
-                with suppress(OSError):  # a scratch file may go at any moment
+                with suppress(OSError):  # A temporary file may be deleted at any moment.
                     self._note_read(name, path, usage)
         return before != (len(self.libraries), len(self.read), len(self.written))
 
@@ -90,17 +91,16 @@ class Provenance:
         changed = path.stat().st_ctime if os.name == "posix" else path.stat().st_mtime
         if changed < self._started:
             self.read[name] = self._digest(path)
-        elif changed > usage.first_program - _CLOCK_SLACK:  # such as a simulator's output
+        elif changed > usage.first_program - _CLOCK_SLACK:  # It is a program's output.
             self.written.add(name)
-        else:  # no digest equals this, as it is not known which version the runs read
+        else:  # It is not known which version the runs read, and no digest equals this text.
             self.read[name] = "changed during the run"
 
     def record(self, manifest: dict[str, Any]) -> dict[str, Any]:
-        """A manifest with all this in it. Fingerprints are in the order of the suite's lists."""
-        prints = self._fingerprints.items()
+        """The manifest with the provenance added. Fingerprints follow the suite's lists."""
         provenance = {
-            "optimizers": [value for side, value in prints if isinstance(side, Entry)],
-            "problems": [value for side, value in prints if isinstance(side, Case)],
+            "optimizers": [self._fingerprints[entry] for entry in self._plan.entries],
+            "problems": [self._fingerprints[case] for case in self._plan.cases],
             "read": dict(self.read),
             "written": sorted(self.written),
         }
@@ -123,39 +123,39 @@ class Provenance:
         self.read |= read
         return ""
 
-    def _changed_side(self, side: Entry | Case, old: dict[str, Any]) -> str:
-        new = self._fingerprints[side]
-        for name in sorted((old["files"].keys() | new["files"].keys()) - self.written):
-            if new["digest"] == old["digest"] and old["files"].get(name) != new["files"].get(name):
-                return f"{name} has changed"
+    def _changed_fingerprint(self, item: Entry | Case, old: dict[str, Any]) -> str:
+        new = self._fingerprints[item]
         if new["digest"] != old["digest"]:
-            return f"the settings or code of {side.label} have changed"
+            return f"the settings or code of {item.label} have changed"
+        for name in sorted((old["files"].keys() | new["files"].keys()) - self.written):
+            if old["files"].get(name) != new["files"].get(name):
+                return f"{name} has changed"
         return ""
 
     def stale_reasons(self, old: dict[str, Any]) -> dict[Key, str]:
         """For each cell of both the plan and an earlier manifest: why its rows are stale, or ''.
 
-        What the sound rows depend on is carried over into this record.
+        What the reusable rows depend on is carried over into this record.
         """
         suite, provenance = old["suite"], old.get("provenance")
-        places = {
-            (suite["optimizers"][i]["label"], case["label"], case["dimension"]): (i, j)
+        optimizers, problems = suite["optimizers"], suite["problems"]
+        positions = {
+            (optimizers[i]["label"], problems[j]["label"], problems[j]["dimension"]): (i, j)
             for i, j in suite["cells"]
-            for case in [suite["problems"][j]]
         }
-        shared = [cell for cell in self._plan.cells if cell.key in places]
+        shared = [cell for cell in self._plan.cells if cell.key in positions]
         if provenance is None:
             return {cell.key: "nothing says what code made them" for cell in shared}
         self.written.update(provenance["written"])
         library, data = self._changed_library(old), self._changed_data(provenance["read"])
 
         def stale_reason(cell: Cell) -> str:
-            entry, case = places[cell.key]
+            entry, case = positions[cell.key]
             return (
                 library
-                or self._changed_side(cell.entry, provenance["optimizers"][entry])
-                or self._changed_side(cell.case, provenance["problems"][case])
-                or _changed_values(cell.case, suite["problems"][case])
+                or self._changed_fingerprint(cell.entry, provenance["optimizers"][entry])
+                or self._changed_fingerprint(cell.case, provenance["problems"][case])
+                or _changed_values(cell.case, problems[case])
                 or (data if cell.entry.factory.is_users or cell.case.factory.is_users else "")
             )
 

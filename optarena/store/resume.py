@@ -1,4 +1,4 @@
-"""Decides which of a folder's rows a plan can reuse, and clears the others out of the way."""
+"""Decides which of a folder's rows a plan can reuse, and moves the others to `replaced/`."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -22,27 +22,28 @@ from optarena.store.folder import (
 from optarena.store.provenance import Key, Provenance
 from optarena.typing import Ints, Mask
 
-_FAILED, _GONE = "they failed", "the suite no longer asks for them"
+_FAILED, _NOT_WANTED = "they failed", "the suite no longer asks for them"
 
 
 @dataclass
 class Reuse:
-    """What an earlier run of the suite has left."""
+    """Which of the rows that an earlier run of the suite has left can be reused."""
 
     manifest: dict[str, Any] = field(default_factory=dict)
     tables: list[pa.Table] = field(default_factory=list)
-    """The rows that stand."""
+    """The rows that are reused."""
     runs: defaultdict[Key, list[Ints]] = field(default_factory=lambda: defaultdict(list))
+    """The indices of each cell's reused runs."""
     refused: Counter[str] = field(default_factory=Counter)
-    """How many rows do not stand, by reason."""
+    """How many rows are not reused, by reason."""
     kept: dict[Path, Mask] = field(default_factory=dict)
-    """For each file that has any such rows, the ones that stay."""
+    """For each file that loses rows, a mask of those that stay."""
     replaced_dir: Path | None = None
-    """Where the others have gone."""
+    """The folder that the other rows have been moved to."""
 
     @property
     def count(self) -> int:
-        """How many rows stand."""
+        """How many rows are reused."""
         return sum(table.num_rows for table in self.tables)
 
     def missing(self, cell: Cell) -> Mask:
@@ -53,10 +54,10 @@ class Reuse:
         return missing
 
 
-def _judge(
+def _reusable_rows(
     table: pa.Table, cells: dict[Key, Cell], stale: dict[Key, str], plan: Plan, reuse: Reuse
 ) -> Mask:
-    """Which rows of one file stand."""
+    """A mask of the reusable rows of one file. Their runs and the refusals are added to `reuse`."""
     index = table.select(KEY).append_column("row", pa.array(np.arange(table.num_rows)))
     groups = index.group_by(KEY, use_threads=False).aggregate([("row", "list")])
     runs, status = table["run"].to_numpy(), table["status"].to_numpy()
@@ -64,38 +65,39 @@ def _judge(
     if plan.timeout and plan.timeout < (reuse.manifest["suite"]["timeout"] or np.inf):
         reasons[table["seconds"].to_numpy() > plan.timeout] = "the timeout is now shorter"
     reasons[(status == "error") | (status == "timeout")] = _FAILED
-    # Skipping costs nothing, and its cause, such as a missing package, may have gone.
-    sound = status != "skipped"
+    # A skipped run is dropped without a refusal. Deciding again costs nothing, and the cause,
+    # such as a missing package, may have gone.
+    counted = status != "skipped"
     for *labels, listed in zip(*groups.select([*KEY, "row_list"]).columns, strict=True):
         key: Any = tuple(label.as_py() for label in labels)
         rows = listed.values.to_numpy()
-        if stale_reason := stale.get(key, _GONE) or cells[key].skip:
+        if stale_reason := stale.get(key, _NOT_WANTED) or cells[key].skip:
             reasons[rows] = stale_reason
             continue
-        reasons[rows[runs[rows] >= cells[key].case.runs]] = _GONE
-        if key in reuse.runs:  # a run that an earlier file holds too, as a copy of that file does
-            sound[rows[np.isin(runs[rows], np.concatenate(reuse.runs[key]))]] = False
-        reuse.runs[key].append(runs[rows[sound[rows] & (reasons[rows] == "")]])
-    reuse.refused.update(reasons[sound & (reasons != "")].tolist())
-    stands: Mask = sound & (reasons == "")
-    return stands
+        reasons[rows[runs[rows] >= cells[key].case.runs]] = _NOT_WANTED
+        if key in reuse.runs:  # A copied file repeats runs of an earlier one.
+            counted[rows[np.isin(runs[rows], np.concatenate(reuse.runs[key]))]] = False
+        reuse.runs[key].append(runs[rows[counted[rows] & (reasons[rows] == "")]])
+    reuse.refused.update(reasons[counted & (reasons != "")].tolist())
+    reusable: Mask = counted & (reasons == "")
+    return reusable
 
 
 def review(folder: Path, plan: Plan, provenance: Provenance) -> Reuse:
-    """Read a folder, changing nothing."""
+    """Decide which of a folder's rows the plan can reuse. Nothing is changed."""
     reuse = Reuse(read_manifest(folder))
     cells = {cell.key: cell for cell in plan.cells}
     stale = provenance.stale_reasons(reuse.manifest)
     for path in parts(folder):
         table = read_part(path)
-        if not (stands := _judge(table, cells, stale, plan, reuse)).all():
-            reuse.kept[path], table = stands, table.filter(stands)
+        if not (reusable := _reusable_rows(table, cells, stale, plan, reuse)).all():
+            reuse.kept[path], table = reusable, table.filter(reusable)
         reuse.tables.append(table)
     return reuse
 
 
 def archive_stale(folder: Path, reuse: Reuse) -> None:
-    """Move the rows that do not stand to a results folder of their own.
+    """Move the rows that are not reused to a results folder of their own.
 
     The old manifest stays until they have gone, so no row is ever under a wrong description.
     """
@@ -108,11 +110,11 @@ def archive_stale(folder: Path, reuse: Reuse) -> None:
         replaced_dir = folder / REPLACED / str(max(taken, default=0) + 1)
         write_manifest(replaced_dir, partial)
         reuse.replaced_dir = replaced_dir
-    for path, stands in reuse.kept.items():
+    for path, reusable in reuse.kept.items():
         table = read_part(path)
         if replaced_dir:
-            write_part(replaced_dir / RUNS / path.name, table.filter(~stands))
-        if stands.any():
-            write_part(path, table.filter(stands))
+            write_part(replaced_dir / RUNS / path.name, table.filter(~reusable))
+        if reusable.any():
+            write_part(path, table.filter(reusable))
         else:
             path.unlink()

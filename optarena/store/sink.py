@@ -17,7 +17,7 @@ from optarena.usercode.state import Usage
 
 
 class ResultSink:
-    """Rows in memory."""
+    """Keeps rows in memory only."""
 
     def __init__(self, plan: Plan, reuse: Reuse) -> None:
         self.reuse = reuse
@@ -67,11 +67,11 @@ class _FolderSink(ResultSink):
 
 @contextmanager
 def open_sink(plan: Plan, folder: Path | None, resume: bool) -> Iterator[ResultSink]:
-    """A ledger, whose rows are all on disk when the block ends, however it ends."""
+    """A sink for a plan's rows. With a folder, all are on disk however the block ends."""
     if folder is None:
         yield ResultSink(plan, Reuse())
         return
-    folder = folder.absolute()  # code that runs in this process may change the working folder
+    folder = folder.absolute()  # Code that runs in this process may change the working folder.
     provenance, reuse = Provenance(plan), Reuse()
     with claim(folder, resume) as earlier:
         if earlier:

@@ -35,7 +35,8 @@ def has_results(folder: Path, resume: bool) -> bool:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder for the results")
     found = {path.name for path in folder.iterdir()} if folder.exists() else set()
-    if LOCK in found and MANIFEST not in found and not parts(folder):  # stopped at the very start
+    # A command that was stopped before it stored anything leaves only these behind.
+    if LOCK in found and MANIFEST not in found and not parts(folder):
         found -= {LOCK, f".{MANIFEST}{UNFINISHED}", RUNS}
     if found and not resume:
         remedy = "choose"
@@ -59,7 +60,10 @@ def disk_errors(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def claim(folder: Path, resume: bool) -> Iterator[bool]:
-    """Be a folder's only writer. The lock goes with the process. Yields `has_results`."""
+    """Lock a folder against other writers, and yield whether it has results to resume.
+
+    The operating system releases the lock if the process dies.
+    """
     lock = FileLock(folder / LOCK, blocking=False)
     with disk_errors(folder):
         has_results(folder, resume)
@@ -70,7 +74,8 @@ def claim(folder: Path, resume: bool) -> Iterator[bool]:
             remedy = "wait for it to end, or choose another folder"
             raise InputError(f"another optarena is writing to {folder}; {remedy}") from None
     try:
-        yield has_results(folder, resume)  # again, as a rival may have come and gone
+        # Another command may have written here between the first check and the locking.
+        yield has_results(folder, resume)
     finally:
         lock.release()
 
@@ -134,7 +139,7 @@ class Writer:
 
     def _write_newest(self) -> None:
         table = pa.concat_tables(self._newest)
-        if len(self._newest) > 8:  # Parquet pays for each chunk of each column
+        if len(self._newest) > 8:  # Writing takes time for each chunk of each column.
             table = table.combine_chunks()
         write_part(part_path(self._folder, self._number), table)
         self._newest = [table]
@@ -142,7 +147,8 @@ class Writer:
             self._newest, self._number = [], self._number + 1
 
     def _log(self, text: str) -> None:
-        with suppress(OSError), (self._folder / LOG).open("ab") as log:  # results matter more
+        # A log that cannot be written must not stop the rows from being stored.
+        with suppress(OSError), (self._folder / LOG).open("ab") as log:
             if log.tell() < _MAX_LOG_BYTES:
                 log.write(text.encode(errors="replace"))
                 if log.tell() >= _MAX_LOG_BYTES:

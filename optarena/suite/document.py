@@ -16,7 +16,7 @@ from optarena.errors import InputError
 
 MAX_BYTES = 2**20
 MAX_VALUES = 10**6
-"""With each alias counted as all that it stands for."""
+"""An alias counts as all the values that it stands for."""
 MAX_DEPTH = 50
 
 _TEXT_KEYS = ("name", "label", "only", "optimizer", "problem")
@@ -60,7 +60,7 @@ def _size(node: Node, sizes: dict[int, int], depth: int = 0) -> int:
 
 
 def _keyed(node: Node, key: str, seen: set[int]) -> Iterator[tuple[str, Node]]:
-    """Each node once, with the suite's key above it. Options' own names mean nothing here."""
+    """Each node once, with the suite's key above it. An option's name does not count as a key."""
     if id(node) not in seen:
         seen.add(id(node))
         yield key, node
@@ -90,7 +90,7 @@ def _check_commas(node: Node) -> None:
 def _check_scalar(key: str, node: ScalarNode) -> None:
     text = node.value
     if key in _TEXT_KEYS:
-        if node.tag != "tag:yaml.org,2002:null":  # a label such as 1.10 stays as typed
+        if node.tag != "tag:yaml.org,2002:null":  # A label such as 1.10 stays as typed.
             node.tag = "tag:yaml.org,2002:str"
     elif key in _COUNT_KEYS and (dotted := _DOTTED_THOUSANDS.search(text)):
         raise _fault(node, f"{key} has {dotted[0]}, which is ambiguous; write digits alone")

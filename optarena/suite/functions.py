@@ -10,7 +10,7 @@ from optarena.suite.schema import ProblemModel
 
 
 def _identity(code: Any) -> Hashable:
-    """Equal for one function under any options, whether a partial or a closure supplies them."""
+    """A key that is equal for one function, whatever options a partial or closure gives it."""
     code = getattr(code, "func", code)
     if not inspect.isfunction(code):
         return id(getattr(code, "__self__", code)), getattr(code, "__name__", "")
@@ -21,17 +21,17 @@ def _identity(code: Any) -> Hashable:
 def function_name(
     named: Named[ProblemSpec], item: ProblemModel, items: Sequence[ProblemModel]
 ) -> str:
-    """What problems share if they differ only in dimension, noise, options or other settings.
+    """A name shared by problems that differ only in dimension, noise, options or other settings.
 
-    Objects in hand may share a name, as lambdas do. They are told apart by their first label.
+    Functions passed as objects may share a name, as lambdas do. Their first labels tell them apart.
     """
     if named.spec is not None:
         return named.spec.variant_of or named.name
     if isinstance(item.name, str):
         return named.name.removeprefix("./")
     identity = _identity(item.name)
-    in_hand = [other for other in items if not isinstance(other.name, str)]
-    if all(_identity(other.name) == identity for other in in_hand) and named.name != "<lambda>":
+    objects = [other for other in items if not isinstance(other.name, str)]
+    if all(_identity(other.name) == identity for other in objects) and named.name != "<lambda>":
         return named.name
-    first = next(other for other in in_hand if _identity(other.name) == identity)
+    first = next(other for other in objects if _identity(other.name) == identity)
     return first.label or named.name

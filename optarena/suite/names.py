@@ -6,7 +6,7 @@ from typing import Any, Generic
 from optarena.plugin.registry import Catalog, S, is_pattern
 from optarena.suite.source import KeyPath, Source
 from optarena.suite.values import same_spelling
-from optarena.usercode.references import CodeRef
+from optarena.usercode.references import CodeRef, is_ready_made
 from optarena.usercode.state import process
 
 
@@ -20,20 +20,22 @@ class Named(Generic[S]):
     plugin: str = ""
     by_pattern: bool = False
 
+    def labelled(self, label: str | None) -> str:
+        """Its label, given the item's. The matches of a glob are told apart by their names."""
+        return f"{label} {self.name}" if label and self.by_pattern else label or self.name
+
 
 def user_target(source: Source, place: KeyPath, name: Any) -> CodeRef:
-    """A user's code, checked to be there."""
+    """A reference to a user's code, which is checked to exist and to be usable."""
     if isinstance(name, str) and ":" in name:
         target = CodeRef(name, source.folder, suite_code=process.code)
         with source.blame(place):
             code = target.load()
     else:
-        code = getattr(name, "func", name)  # a functools.partial is named after its function
+        code = getattr(name, "func", name)  # A partial is named after its function.
         text = getattr(code, "__name__", type(code).__name__)
         target = CodeRef(text, value=name, suite_code=process.code)
-    if not callable(code) and not any(
-        hasattr(code, method) for method in ("minimize", "minimize_batch", "instances")
-    ):
+    if not callable(code) and not is_ready_made(code):
         remedy = 'name a function or class, as in "mine.py:name"'
         raise source.error(place, f"is {name!r}; {remedy}")
     return target

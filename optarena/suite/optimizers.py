@@ -37,13 +37,15 @@ def skip_reason(spec: OptimizerSpec | None, case: Case) -> str:
 
 
 def _adapted(named: Named[OptimizerSpec]) -> Named[OptimizerSpec]:
-    """A user's class, behind the plugin that adapts its base class if there is one."""
+    """Wrap a user's class in the plugin that adapts its base class, if there is one."""
     if named.spec is not None or not inspect.isclass(code := named.target.load()):
         return named
     bases = {f"{base.__module__}.{base.__qualname__}" for base in code.__mro__}
-    for offer in registry().optimizers.offers():
-        if offer.spec.adapts in bases:
-            spec = replace(offer.spec, fixed={**offer.spec.fixed, "wrapped": named.target})
+    for registered in registry().optimizers.offers():
+        if registered.spec.adapts in bases:
+            spec = replace(
+                registered.spec, fixed={**registered.spec.fixed, "wrapped": named.target}
+            )
             return Named(named.name, CodeRef(spec.target), spec)
     return named
 
@@ -84,9 +86,7 @@ class OptimizerItem:
         factory, lock_step = Factory(named.target), False
         if not (spec and spec.unavailable):
             factory, lock_step = self._factory(named, choice)
-        label = model.label or named.name
-        if model.label and named.by_pattern:
-            label = f"{label} {named.name}"
+        label = named.labelled(model.label)
         if choice:
             label += f"({', '.join(f'{key}={plain(value)}' for key, value in choice.items())})"
         return Entry(
@@ -102,8 +102,10 @@ class OptimizerItem:
     def entries(self) -> Iterator[tuple[Entry, OptimizerSpec | None]]:
         """An entry for each optimizer that the name matches, at each point of the grid."""
         grid, place = self.model.grid, (*self.place, "grid")
-        for key in grid.keys() & self.model.options.keys():
-            raise self.source.error((*place, key), "is in `options` too; keep one of the two")
+        if repeated := grid.keys() & self.model.options.keys():
+            raise self.source.error(
+                (*place, min(repeated)), "is in `options` too; keep one of the two"
+            )
         if (size := math.prod(map(len, grid.values()))) > MAX_GRID:
             raise self.source.error(place, f"has {size} points; use at most {MAX_GRID}")
         name = self.model.name

@@ -77,8 +77,9 @@ class ProblemItem:
             if inspect.isclass(code):
                 raise self._error("name", "is a class without `instances`; name a function")
             return self._function_factory(named.target, dimension)
-        for key in self.model.model_fields_set.intersection(_FUNCTION_KEYS):
-            raise self._error(key, f"is for your own functions, not for {named.name}; remove it")
+        if keys := self.model.model_fields_set.intersection(_FUNCTION_KEYS):
+            complaint = f"is for your own functions, not for {named.name}; remove it"
+            raise self._error(min(keys), complaint)
         fixed = named.spec.fixed if named.spec else {}
         with self.source.blame((*self.place, "options")):
             given, folder = self.model.options, self.source.folder
@@ -118,6 +119,8 @@ class ProblemItem:
         return np.broadcast_to(array, (dimension, *tail)).copy()
 
     def _geometry(self, domain: Domain, dimension: int) -> dict[str, Any]:
+        """The bounds, the box of starts and `x0`. The suite's keys override the problem's own."""
+
         def full(values: Any) -> Floats:
             return np.broadcast_to(np.asarray(values, float), dimension).copy()
 
@@ -131,9 +134,8 @@ class ProblemItem:
             low, high = map(full, start.T)
             if ((low < lower) | (high > upper)).any():
                 remedy = "narrow it, or widen `bounds`"
-                raise self._error(
-                    "start", f"is {self.model.start.tolist()}, past the bounds; {remedy}"
-                )
+                given = self.model.start.tolist()
+                raise self._error("start", f"is {given}, past the bounds; {remedy}")
         elif bounds is None and domain.start is not None:
             low, high = map(full, domain.start)
         else:
@@ -147,10 +149,9 @@ class ProblemItem:
         if start is not None and ((low == high) & (lower < upper)).any():
             remedy = "widen it, give `x0`, or fix the variable with equal `bounds`"
             raise self._error("start", f"has equal ends for a free variable; {remedy}")
-        if not np.abs([low, high]).max() < 1e300:  # so that the width is finite too
-            raise self._error(
-                "bounds", "is missing or infinite; give finite `bounds`, `start` or `x0`"
-            )
+        if not np.abs([low, high]).max() < 1e300:  # The width must be finite too.
+            remedy = "give finite `bounds`, `start` or `x0`"
+            raise self._error("bounds", f"is missing or infinite; {remedy}")
         return {"lower": lower, "upper": upper, "start_lower": low, "start_upper": high, "x0": x0}
 
     def _check_optimum(self, case: Case, sample: Instances) -> None:
@@ -159,9 +160,8 @@ class ProblemItem:
             raise self._error("shift", f"is true, but {case.name} is never moved; remove it")
         if (case.shift or case.rotate) and not case.known_point:
             key = "shift" if case.shift else "rotate"
-            raise self._error(
-                key, "needs the optimum's place; give `optimum_x`, or set it to false"
-            )
+            remedy = "give `optimum_x`, or set it to false"
+            raise self._error(key, f"needs the optimum's place; {remedy}")
         if self.model.success.model_fields_set - {"judge"} and not case.judged:
             key = "optimum_x" if case.success.measure == "distance" else "optimum_value"
             raise self._error("success", f"needs the optimum; give `{key}`, or use {{value: V}}")
@@ -171,7 +171,7 @@ class ProblemItem:
                 remedy = "widen them, or every regret would be measured from a point out of reach"
                 raise self._error("bounds", f"leave out the optimum of {case.name}; {remedy}")
 
-    def _case(self, named: Named[ProblemSpec], dimension: int, several: bool) -> Case:
+    def _case(self, named: Named[ProblemSpec], dimension: int) -> Case:
         suite, model, spec = self.suite, self.model, named.spec
         factory = self._factory(named, dimension)
         with self.source.blame((*self.place, "name"), (*self.place, "options")):
@@ -186,9 +186,7 @@ class ProblemItem:
         stop = suite.stop_at_success if model.stop_at_success is None else model.stop_at_success
         stated = [model.noisy, sample.noisy, None if factory.is_users else False]
         case = Case(
-            label=f"{model.label} {named.name}"
-            if model.label and several
-            else model.label or named.name,
+            label=named.labelled(model.label),
             name=named.name,
             dimension=dimension,
             factory=factory,
@@ -225,9 +223,8 @@ class ProblemItem:
         found = look_up(self.source, (*self.place, "name"), self.model.name, registry().problems)
         found = [named for named in found if not (named.spec and named.spec.unavailable)]
         pairs = [(named, dimension) for named in found for dimension in self._dimensions(named)]
-        for dimension in set(self.model.dimension or ()) - {dimension for _, dimension in pairs}:
-            raise self._error(
-                "dimension", f"is {dimension}, which no matching problem has; remove it"
-            )
+        if absent := set(self.model.dimension or ()) - {dimension for _, dimension in pairs}:
+            complaint = f"is {min(absent)}, which no matching problem has; remove it"
+            raise self._error("dimension", complaint)
         for named, dimension in pairs:
-            yield self._case(named, dimension, named.by_pattern)
+            yield self._case(named, dimension)

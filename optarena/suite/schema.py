@@ -11,10 +11,10 @@ from optarena.plan.model import Rule
 from optarena.plugin.options import complaint
 from optarena.suite.source import Source
 from optarena.suite.values import (
-    Box,
     Budget,
     GradientCost,
     InstanceList,
+    Intervals,
     Number,
     PerDimension,
     Point,
@@ -45,7 +45,7 @@ class _Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_typed(cls, value: Any) -> Any:
-        """Keys match in any letter case, and an empty `options` or `grid` is none."""
+        """Keys match in any letter case, and an empty `options`, `grid` or `floors` is left out."""
         if not isinstance(value, Mapping):
             return value
         tidy: dict[Any, Any] = {}
@@ -72,7 +72,7 @@ class SuccessModel(_Model):
         return self
 
     def over(self, rule: Rule) -> Rule:
-        """This rule, with what it leaves unsaid taken from another."""
+        """This rule, with the parts that it does not give taken from another."""
         judge = self.judge or rule.judge
         for measure in ("regret", "value", "distance"):
             if (threshold := getattr(self, measure)) is not None:
@@ -103,8 +103,8 @@ class ProblemModel(_EntryModel):
     """An item of `problems`."""
 
     dimension: Several[Dimension] | None = None
-    bounds: Box = None
-    start: Box = None
+    bounds: Intervals = None
+    start: Intervals = None
     x0: Point = None
     outside: Annotated[Literal["clip", "fail"], Folded] = "clip"
     shift: bool | None = None
@@ -162,14 +162,16 @@ def validate(source: Source) -> SuiteModel:
     if not isinstance(source.data, dict):
         fault = "is empty" if source.data is None else "is not a mapping of keys to values"
         raise source.error((), f"{fault}; give it the keys `optimizers` and `problems`")
-    # A key such as `defaults: &d {...}` is only a place for anchors, unless it looks misspelt.
-    shelves = {
+    # A key that holds anchors, as in `defaults: &d {...}`, is ignored unless it looks misspelt.
+    anchor_keys = {
         k
         for k in source.anchored
         if not get_close_matches(k.casefold(), SuiteModel.model_fields, cutoff=0.7)
     }
     try:
-        return SuiteModel.model_validate({k: v for k, v in source.data.items() if k not in shelves})
+        return SuiteModel.model_validate(
+            {k: v for k, v in source.data.items() if k not in anchor_keys}
+        )
     except ValidationError as errors:
         faults = errors.errors()
     # A misspelt key comes first, because it explains a missing one.

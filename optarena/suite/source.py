@@ -1,4 +1,4 @@
-"""A suite's raw data, and where in its file each value stands."""
+"""A suite's raw data, and the line of its file that each value is on."""
 
 import os
 import reprlib

@@ -1,4 +1,4 @@
-"""The small languages inside a suite: counts such as `100*D`, instance ranges and boxes."""
+"""The small languages inside a suite: counts such as `100*D`, instance ranges and bounds."""
 
 import ast
 import math
@@ -50,7 +50,7 @@ class PerDimension:
 
 
 def _polynomial(node: ast.expr) -> Polynomial:
-    """Reads a syntax tree. Nothing in it is ever run."""
+    """The polynomial in D that a syntax tree spells. Nothing in the tree is run."""
     match node:
         case ast.Constant(value):
             return Polynomial([whole_number(value)])
@@ -121,7 +121,7 @@ def _numbers(value: Any, remedy: str) -> Floats:
     return numbers
 
 
-def _box(value: Any) -> Floats:
+def _intervals(value: Any) -> Floats:
     remedy = "use [low, high], or one such pair for each coordinate"
     pairs = _numbers(value, remedy)
     if pairs.ndim not in (1, 2) or pairs.shape[-1] != 2:
@@ -140,7 +140,7 @@ def _point(value: Any) -> Floats:
 
 
 def same_spelling(text: str) -> str:
-    """Text that looks alike is alike, however its accents and spaces are stored."""
+    """Normalize accents and spaces, so that texts that look the same are equal."""
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
@@ -162,5 +162,5 @@ Text = Annotated[str, BeforeValidator(_text)]
 Budget = Annotated[PerDimension, PlainValidator(lambda value: _per_dimension(value, 1))]
 GradientCost = Annotated[PerDimension, PlainValidator(lambda value: _per_dimension(value, 0))]
 InstanceList = Annotated[tuple[int, ...], PlainValidator(_instances)]
-Box = Annotated[Any, PlainValidator(_box)]
+Intervals = Annotated[Any, PlainValidator(_intervals)]
 Point = Annotated[Any, PlainValidator(_point)]

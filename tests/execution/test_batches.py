@@ -19,7 +19,7 @@ from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.harness.sampling import start_points
 from optarena.plan.model import Task
 from optarena.suite import plan_suite
-from optarena.usercode.usage import Usage
+from optarena.usercode.state import Usage
 
 EDGE = -0.85
 """The objectives fail where the first coordinate is below this."""

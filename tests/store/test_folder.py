@@ -9,8 +9,13 @@ import pandas as pd
 import pytest
 
 import optarena
+from optarena.harness.recording import blank_records
+from optarena.harness.task import run_task
+from optarena.plan.columns import blank_columns
+from optarena.plan.model import Task
 from optarena.store import writer
 from optarena.store.folder import LOCK, UNFINISHED, parts
+from optarena.suite import plan_suite
 
 SUITE = {"runs": 4, "budget": 10, "optimizers": ["adam", "bfgs"], "problems": ["beale", "ackley"]}
 
@@ -145,3 +150,14 @@ def test_code_that_changes_folder_on_import_misplaces_nothing(tmp_path):
     problems = [{"name": f"{name}.py:f", "x0": [1, 2]} for name in ("first", "second")]
     assert not optarena.run({"runs": 1, "optimizers": "bfgs", "problems": problems}, "out").failures
     assert len(optarena.load(tmp_path / "out").runs) == 2
+
+
+def test_the_harness_makes_the_declared_columns():
+    (cell,) = plan_suite({"budget": 7, "optimizers": "adam", "problems": "beale"}).cells
+
+    def layout(records):
+        return {name: (column.shape, column.dtype) for name, column in records.items()}
+
+    declared = layout(blank_columns(cell.case, 3))
+    assert layout(run_task(Task(cell, range(3)))) == declared
+    assert layout(blank_records(cell.case, range(3), "error", "")) == declared

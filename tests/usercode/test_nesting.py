@@ -10,7 +10,7 @@ import optarena
 from optarena.execution.choice import open_executor
 from optarena.execution.dask.bundle import pack_bundle
 from optarena.execution.execute import execute
-from optarena.execution.messages import Packer
+from optarena.execution.messages import TaskPickler
 from optarena.suite import plan_suite
 
 MINE = """
@@ -101,7 +101,7 @@ def test_a_worker_gets_the_text(nesting):
 @pytest.mark.parametrize("nesting", NESTINGS)
 def test_dask_is_sent_the_text_and_the_data_that_it_read(nesting):
     plan = plan_and_edit(**NESTINGS[nesting])
-    bundle = pack_bundle(plan, Packer(plan).setup, ["optarena"])
+    bundle = pack_bundle(plan, TaskPickler(plan).setup, ["optarena"])
     texts = {module.path.name: module.text for module in bundle.setup.modules.values()}
     assert texts["aide.py"] == b"VALUE = 1"
     assert b"OFFSET" in texts["mine.py"]

@@ -9,7 +9,6 @@ from pathlib import Path
 from optarena.errors import InputError
 from optarena.execution.messages import WorkerSetup
 from optarena.plan.model import Plan
-from optarena.plan.workload import entries_and_cases
 from optarena.usercode.packages import files_in
 from optarena.usercode.usage import data_files
 
@@ -18,10 +17,12 @@ _QUOTED = re.compile(rb"""(?=["']([^"'\n\\]{1,200})["'])""")
 
 
 def _mentioned(setup: WorkerSetup) -> Iterator[Path]:
-    """What the user's code names in quotes, beside itself or in the working folder."""
+    """The files and folders that a module names in quotes, beside it or in the working folder."""
     for module in setup.modules.values():
         for name in map(os.fsdecode, set(_QUOTED.findall(module.text or b""))):
-            for base in {module.path.parent, Path.cwd()} if name.strip("./ \0") else ():
+            if not name.strip("./ \0"):
+                continue
+            for base in {module.path.parent, Path.cwd()}:
                 path = base / name
                 if os.path.isfile(path) or (os.path.isdir(path) and name.isidentifier()):  # noqa: PTH112, PTH113
                     yield path
@@ -29,7 +30,7 @@ def _mentioned(setup: WorkerSetup) -> Iterator[Path]:
 
 @dataclass(frozen=True)
 class FileBundle:
-    """A briefing, and the data that the code in it reads."""
+    """A worker's setup, and the data files that the user's code reads."""
 
     setup: WorkerSetup
     files: dict[Path, bytes]
@@ -45,7 +46,7 @@ class FileBundle:
             return False
 
     def unpack(self, root: Path) -> WorkerSetup:
-        """The briefing for this machine. Unless the disk is shared, files are put under `root`."""
+        """The setup for this machine. Unless the disk is shared, files are put under `root`."""
         setup = self.setup
         if self._is_here():
             return setup
@@ -69,8 +70,11 @@ class FileBundle:
 
 
 def pack_bundle(plan: Plan, setup: WorkerSetup, packages: Container[str]) -> FileBundle:
-    """Gather what options name, what was read on import, and what the code mentions if it fits."""
-    paths = (path for side in entries_and_cases(plan) for path in side.factory.files(plan.folder))
+    """Gather the files that options name, those read on import, and those named in quotes.
+
+    The last two kinds are sent only if they fit. The workers have `packages` already.
+    """
+    paths = (path for item in plan.entries_and_cases for path in item.factory.files(plan.folder))
     named = [path for path in dict.fromkeys(paths) if path.exists()]
     needed = [*named, *data_files(plan.usage.read, packages)]
     files: dict[Path, bytes] = {}

@@ -13,8 +13,8 @@ import distributed
 
 from optarena.errors import InputError
 from optarena.execution.dask.bundle import pack_bundle
-from optarena.execution.dask.remote import Setup, leave, work
-from optarena.execution.messages import Packer
+from optarena.execution.dask.remote import Deployment, end_plan, run_remotely
+from optarena.execution.messages import TaskPickler
 from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.plan.model import Plan, Task
@@ -55,23 +55,27 @@ class Cluster:
     def __init__(self, scheduler: Any) -> None:
         self._borrowed = isinstance(scheduler, distributed.Client)
         self._client = scheduler if self._borrowed else _connect(scheduler)
-        self._token = f"optarena-{uuid.uuid4().hex}"
+        self._plan_id = f"optarena-{uuid.uuid4().hex}"
         self._running: set[Any] = set()
-        self._setup: Any = None
+        self._deployment: Any = None
         self._threads, self._counted = 0, -float("inf")
 
     def prepare(self, plan: Plan, usage: Usage) -> None:
         """Hand the user's code and files to the scheduler, which keeps them for new workers."""
-        self._packer = packer = Packer(plan)
-        packages = PackageDigests().behind(packer.plugins)
-        setup = Setup(pack_bundle(plan, packer.setup, packages), packages, sys.version_info[:2])
-        with warnings.catch_warnings():  # scattering, which Dask advises, is lost with its worker
+        self._pickler = TaskPickler(plan)
+        packages = PackageDigests().behind(self._pickler.plugins)
+        bundle = pack_bundle(plan, self._pickler.setup, packages)
+        deployment = Deployment(bundle, packages, sys.version_info[:2])
+        # Dask advises scattering large data, but scattered data is lost with its worker.
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            self._setup = self._client.submit(bytes, pickle.dumps(setup), key=self._token)
+            self._deployment = self._client.submit(
+                bytes, pickle.dumps(deployment), key=self._plan_id
+            )
 
     @property
     def workers(self) -> int:
-        """The cluster's threads. It is at least 1, so that an adaptive cluster sees work."""
+        """The number of the cluster's threads, but at least 1, so that an adaptive one grows."""
         if time.monotonic() - self._counted > 1:
             try:
                 self._threads = sum(self._client.nthreads().values())
@@ -103,20 +107,22 @@ class Cluster:
                 future.set_exception(error)
             self._running.discard(remote)
 
-        message = self._packer.pack(task)
+        message = self._pickler.message(task)
         key = f"optarena-task-{uuid.uuid4().hex}"
-        remote = self._client.submit(work, self._token, self._setup, message, key=key)
+        remote = self._client.submit(
+            run_remotely, self._plan_id, self._deployment, message, key=key
+        )
         self._running.add(remote)
         remote.add_done_callback(finish)
         return future
 
     def release(self) -> None:
         """Cancel the tasks that are left, and end the processes that ran them."""
-        if self._setup is not None and self._client.status == "running":
-            setup, self._setup = self._setup, None
+        if self._deployment is not None and self._client.status == "running":
+            deployment, self._deployment = self._deployment, None
             with suppress(OSError):
-                self._client.cancel([*self._running, setup])
-                self._client.run(leave, self._token, on_error="ignore")
+                self._client.cancel([*self._running, deployment])
+                self._client.run(end_plan, self._plan_id, on_error="ignore")
 
     def close(self) -> None:
         """Disconnect, unless the client is the caller's."""

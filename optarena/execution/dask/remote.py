@@ -22,8 +22,8 @@ from optarena.usercode.libraries import library_versions
 from optarena.usercode.packages import PackageDigests
 
 
-class Setup(NamedTuple):
-    """What a Dask worker gets once."""
+class Deployment(NamedTuple):
+    """What a Dask worker gets once for each plan."""
 
     bundle: FileBundle
     packages: dict[str, str]
@@ -31,19 +31,21 @@ class Setup(NamedTuple):
     python: tuple[int, int]
 
 
-class _Post:
+class _PlanRunner:
     """One plan's files and processes on one Dask worker."""
 
-    def __init__(self, token: str, setup: Setup) -> None:
-        here = PackageDigests().behind(setup.packages)
-        unlike = [name for name, digest in setup.packages.items() if here[name] != digest]
-        if unlike := unlike + ["Python"] * (setup.python != sys.version_info[:2]):
+    def __init__(self, plan_id: str, deployment: Deployment) -> None:
+        here = PackageDigests().behind(deployment.packages)
+        different = [name for name, digest in deployment.packages.items() if here[name] != digest]
+        if deployment.python != sys.version_info[:2]:
+            different.append("Python")
+        if different:
             raise InputError(
                 f"the Dask worker {get_worker().address} has another version of"
-                f" {', '.join(unlike)}; install the same as here"
+                f" {', '.join(different)}; install the same as here"
             )
-        self.root = Path(get_worker().local_directory, token)
-        self.setup = setup.bundle.unpack(self.root)
+        self.root = Path(get_worker().local_directory, plan_id)
+        self.setup = deployment.bundle.unpack(self.root)
         # Dask's nanny makes its worker a daemon, and a daemon may not start processes.
         multiprocessing.current_process().daemon = False
         self.pool = WorkerPool()
@@ -63,24 +65,26 @@ class _Post:
         return outcome
 
 
-_posts: dict[tuple[str, str], _Post] = {}
+_runners: dict[tuple[str, str], _PlanRunner] = {}
 _lock = threading.Lock()
 
 
-def work(token: str, setup: bytes, message: TaskMessage) -> tuple[bytes, dict[str, str]]:
+def run_remotely(
+    plan_id: str, deployment: bytes, message: TaskMessage
+) -> tuple[bytes, dict[str, str]]:
     """Run a task. Returns its pickled outcome, and the versions of the libraries that it loaded."""
-    key = token, get_worker().address
+    key = plan_id, get_worker().address
     with _lock:
-        if key not in _posts:
-            _posts[key] = _Post(token, pickle.loads(setup))
-    outcome = _posts[key].run(message)
+        if key not in _runners:
+            _runners[key] = _PlanRunner(plan_id, pickle.loads(deployment))
+    outcome = _runners[key].run(message)
     return pickle.dumps(outcome), library_versions(outcome.usage.modules)
 
 
-def leave(token: str) -> None:
+def end_plan(plan_id: str) -> None:
     """End a plan's processes on this Dask worker, and remove its files."""
     with _lock:
-        posts = [_posts.pop(key) for key in list(_posts) if key[0] == token]
-    for post in posts:
-        post.pool.close()
-        shutil.rmtree(post.root, ignore_errors=True)
+        runners = [_runners.pop(key) for key in list(_runners) if key[0] == plan_id]
+    for runner in runners:
+        runner.pool.close()
+        shutil.rmtree(runner.root, ignore_errors=True)
