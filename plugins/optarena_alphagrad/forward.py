@@ -56,7 +56,7 @@ def pack(arrays: Arrays | None, inputs: int, outputs: int) -> Singles:
 
 
 def new_activations(inputs: int, outputs: int) -> Singles:
-    """Room for a pass: the inputs, both hidden layers and the outputs, a row for each."""
+    """The buffer for a pass: the inputs, both hidden layers and the outputs, a row for each."""
     return np.zeros((4, max(inputs, outputs) + HIDDEN), np.float32)
 
 

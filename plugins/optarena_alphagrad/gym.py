@@ -8,7 +8,7 @@ from optarena import InputError, install_command
 from optarena.training import load_problems
 from optarena.typing import Floats, Ints
 from optarena_alphagrad.paper import mdp
-from optarena_alphagrad.paper.episodes import ends_of
+from optarena_alphagrad.paper.episodes import termination_of
 
 try:
     import gymnasium
@@ -62,7 +62,7 @@ class AlphaGradEnv(gymnasium.Env[Floats, Ints]):
         """Start an episode."""
         super().reset(seed=seed)
         self._runs = self._problem.start([int(self.np_random.integers(2**31 - 1))])
-        self._batch, self._ends = self._runs.batch, ends_of(self._runs)
+        self._batch, self._termination = self._runs.batch, termination_of(self._runs)
         self._x, self._steps_left = self._batch.x0[0], self._max_steps
         return self._observe(), self._info()
 
@@ -73,10 +73,10 @@ class AlphaGradEnv(gymnasium.Env[Floats, Ints]):
         if not self.action_space.contains(np.asarray(action)):
             wanted = f"{len(self._x)} whole numbers from 0 to {mdp.ACTIONS - 1}"
             raise InputError(f"the action is {action!r}; use {wanted}")
-        moves = zip(self._x, action, *mdp.walls_of(self._batch), strict=True)
+        moves = zip(self._x, action, *mdp.clipping_bounds(self._batch), strict=True)
         self._x, before = np.array([mdp.transition(*move) for move in moves]), self._value
         state = self._observe()
-        reward, ended = mdp.reward(self._ends, 0, self._x, before, self._value)
+        reward, ended = mdp.reward(self._termination, 0, self._x, before, self._value)
         self._steps_left = 0 if ended else self._steps_left - 1
         return state, reward, bool(ended), not (ended or self._steps_left), self._info()
 

@@ -1,4 +1,4 @@
-"""The options that every `optarena train` command has."""
+"""The options that every `optarena train` command has, and the problems that `--suite` names."""
 
 import shlex
 from collections.abc import Callable
@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import click
+
+from optarena import InputError
+from optarena.training import TrainingProblem, load_problems
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _OPTIONS = [
@@ -38,6 +41,27 @@ class Job:
     """The command that repeats the training. It names files without their folders."""
 
 
+def problems_in_one_dimension(suite: Path, dimension: int | None) -> list[TrainingProblem]:
+    """A suite's problems in this dimension, which may be None if the suite has only one."""
+    problems = load_problems(suite)
+    chosen = [problem for problem in problems if dimension in (None, problem.dimension)]
+    if len({problem.dimension for problem in chosen}) != 1:
+        listed = ", ".join(map(str, sorted({problem.dimension for problem in problems})))
+        remedy = "choose one of its own with --dimension"
+        raise InputError(f"{suite} has the dimensions {listed}; {remedy}")
+    return chosen
+
+
+def problems_with_known_minimum(suite: Path | None) -> list[TrainingProblem]:
+    """A suite's problems, for a training that measures regret. There are none without a suite."""
+    problems = load_problems(suite) if suite else []
+    for problem in problems:
+        if not problem.known_value:
+            remedy = "give it `optimum_value`, since training measures regret"
+            raise InputError(f"{suite}: the optimum of {problem.label} is unknown; {remedy}")
+    return problems
+
+
 def _command_line(kind: str, context: click.Context) -> str:
     words = ["optarena", "train", kind]
     for parameter in context.command.params:
@@ -56,7 +80,7 @@ def _command_line(kind: str, context: click.Context) -> str:
 
 
 def train_command(kind: str) -> Callable[[Callable[..., None]], click.Command]:
-    """Make `optarena train KIND` from `f(job, **own_options)`. It goes above the own options."""
+    """Make `optarena train KIND` from `f(job, **options)`. Put it above f's `click.option`s."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)

@@ -26,19 +26,19 @@ from optarena.typing import Floats, Mask
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 Span: TypeAlias = tuple[float, float]
 
-# A row of parameters is this header, then these fields for each coordinate, then the mirrors.
+# A row of parameters is this header, then these fields for each coordinate, then the reflections.
 _SCALE, _OUTER, _Q0, _Q1, _RIPPLE, _WOBBLE, _PITCH, _ROTATED, _HEADER = range(9)
 _OPTIMUM, _SLANT, _BEND, _PHASE, _LEFT, _RIGHT, _FREQUENCY, _POWER, _GROUP, _FIELDS = range(10)
 
 
 @inline
-def _reflect(u: Floats, p: Floats, mirror: int) -> None:
-    """One Householder reflection, which leaves the coordinates before `mirror` alone."""
-    first = _HEADER + len(u) * (_FIELDS + mirror)
+def _reflect(u: Floats, p: Floats, reflection: int) -> None:
+    """One Householder reflection, which leaves the coordinates before `reflection` alone."""
+    first = _HEADER + len(u) * (_FIELDS + reflection)
     along = 0.0
-    for j in range(mirror, len(u)):
+    for j in range(reflection, len(u)):
         along += p[first + j] * u[j]
-    for j in range(mirror, len(u)):
+    for j in range(reflection, len(u)):
         u[j] -= 2 * along * p[first + j]
 
 
@@ -69,11 +69,11 @@ def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, sl
     dimension = x.shape[1]
     for i in range(len(x)):
         p, u = parameters[i], gradient[i]
-        mirrors = dimension - 1 if p[_ROTATED] else 0
+        reflections = dimension - 1 if p[_ROTATED] else 0
         for j in range(dimension):
             u[j] = x[i, j] - p[_HEADER + j * _FIELDS + _OPTIMUM]
-        for mirror in range(mirrors):
-            _reflect(u, p, mirror)
+        for reflection in range(reflections):
+            _reflect(u, p, reflection)
         sum0 = sum1 = 0.0
         for j in range(dimension):
             if p[_HEADER + j * _FIELDS + _GROUP]:
@@ -93,11 +93,11 @@ def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, sl
             slope = _term(u, p, j)[1] * (chain1 if p[at + _GROUP] else chain0)
             u[j] = slope + carried
             carried = slope * (p[at + _SLANT] + 2 * p[at + _BEND] * u[j - 1]) if j else 0.0
-        for mirror in range(mirrors - 1, -1, -1):
-            _reflect(u, p, mirror)
+        for reflection in range(reflections - 1, -1, -1):
+            _reflect(u, p, reflection)
 
 
-def _mirrors(streams: Streams, dimension: int) -> Floats:
+def _reflections(streams: Streams, dimension: int) -> Floats:
     """Unit normals whose reflections make a uniformly random frame (Stewart, 1980)."""
     normals = np.triu(streams.standard_normal((dimension, dimension)))[:, :-1]
     normals /= np.linalg.norm(normals, axis=2, keepdims=True)
@@ -115,8 +115,9 @@ class GeneratedFunctions:
     scale: Span = (-2.0, 2.0)
     """The range of log10 of the factor on the whole function."""
     rotated: Share = 0.6
+    """The share that is rotated at random."""
     curved: Share = 0.3
-    """Valleys that bend."""
+    """The share with valleys that bend."""
     bend: Span = (-1.3, 0.2)
     """The range of log10 of the most that they bend."""
     asymmetric: Share = 0.3
@@ -181,5 +182,5 @@ class GeneratedFunctions:
         fields[:, _POWER] = np.where(powers, 2 + one(0, 1) ** 0.5 * each(-0.5, 4), 2)
         fields[:, _GROUP] = kinked & (order >= one(-0.2, 0.8))
         flat = fields.transpose(0, 2, 1).reshape(rows, dimension * _FIELDS)
-        parameters = np.hstack([header[:, :, 0], flat, _mirrors(streams, dimension)])
+        parameters = np.hstack([header[:, :, 0], flat, _reflections(streams, dimension)])
         return CompiledInstances(_evaluate, parameters, 0.0, fields[:, _OPTIMUM].copy())

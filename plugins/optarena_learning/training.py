@@ -43,7 +43,7 @@ def _device(name: str) -> torch.device:
 
 
 class Training:
-    """Checks the job and seeds torch, so make it before the network.
+    """One training. Create it before the network, because it seeds torch.
 
     A resumed training equals an unbroken one if each step takes its randomness from `seed_for`,
     its learning rate from the step's number, and all else from the network and the optimizer.
@@ -59,19 +59,19 @@ class Training:
         self._step = 0
         self._best: dict[str, Any] = {}
         self._best_arrays: Arrays = {}
-        self._claim_files()
+        self._check_files()
         torch.set_num_threads(1)  # the rounding of a sum depends on the number of threads
         torch.manual_seed(job.seed)
 
-    def _claim_files(self) -> None:
+    def _check_files(self) -> None:
         job, checkpoint = self.job, self.checkpoint_file
         if job.resume and not checkpoint.exists():
             raise InputError(f"there is no checkpoint {checkpoint}; leave out --resume")
         if checkpoint.exists() and not (job.resume or job.overwrite):
             remedy = "add --resume to go on with it, or --overwrite to start again"
             raise InputError(f"{checkpoint} holds an unfinished training; {remedy}")
-        for file in () if job.resume or job.overwrite else (job.out, self.curve_file):
-            if file.exists():
+        for file in (job.out, self.curve_file):
+            if file.exists() and not (job.resume or job.overwrite):
                 raise InputError(f"{file} exists; choose another --out, or add --overwrite")
         try:
             job.out.parent.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ class Training:
             self.curve.append({"step": self._step + 1})
         self.curve[-1] |= {name: float(value) for name, value in measures.items()}
 
-    def offer(self, network: torch.nn.Module, validation: float) -> None:
+    def record_validation(self, network: torch.nn.Module, validation: float) -> None:
         """Record a validation score. `finish` writes the network that scored highest."""
         self.record(validation=validation)
         if validation >= self._best.get("validation", -math.inf):

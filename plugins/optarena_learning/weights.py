@@ -36,23 +36,23 @@ class Weights:
     """What training found, such as a validation score."""
     path: Path | None = None
 
-    def misfit(self, complaint: str) -> OptionError:
+    def _unsuitable(self, complaint: str) -> OptionError:
         """The error for weights that do not suit the optimizer that was given them."""
         return _refusal(self.path, self.kind, complaint)
 
     def setting(self, name: str, of_type: type) -> Any:
-        """A setting that the optimizer cannot do without."""
+        """The stored setting of this name. Raises `OptionError` unless it has this type."""
         if not isinstance(value := self.settings.get(name), of_type):
-            raise self.misfit(f"has no usable setting {name!r}")
+            raise self._unsuitable(f"has no usable setting {name!r}")
         return value
 
     def expect(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         """Refuse the weights unless they have these arrays, in these shapes."""
         for name, shape in shapes.items():
             if name not in self.arrays:
-                raise self.misfit(f"lacks the array {name!r}")
+                raise self._unsuitable(f"lacks the array {name!r}")
             if (found := self.arrays[name].shape) != tuple(shape):
-                raise self.misfit(f"has {name!r} in the shape {found}, not {tuple(shape)}")
+                raise self._unsuitable(f"has {name!r} in the shape {found}, not {tuple(shape)}")
 
 
 def _refusal(path: Path | None, kind: str, complaint: str) -> OptionError:
@@ -83,7 +83,7 @@ def save_weights(path: Path, weights: Weights, *, half: bool = False) -> None:
 
 
 def load_weights(path: Path, kind: str) -> Weights:
-    """Read a file, again only if it has changed. Its arrays are read-only, and never float16.
+    """Read a file, or reuse it if it is unchanged. Arrays are read-only, and never float16.
 
     Raises `OptionError` for the option `weights`, so call it while the optimizer is built.
     """

@@ -1,4 +1,4 @@
-"""The `optarena train` commands. Torch is imported only once their arguments are sound."""
+"""The `optarena train` commands. Torch is imported only after their arguments are checked."""
 
 from typing import Any
 
@@ -6,15 +6,18 @@ import click
 
 from optarena import InputError
 from optarena.training import TrainingProblem, load_problems
-from optarena_learning.command import Job, train_command
+from optarena_learning.command import (
+    Job,
+    problems_in_one_dimension,
+    problems_with_known_minimum,
+    train_command,
+)
 
 _COUNT = click.IntRange(min=1)
 _RATE = click.FloatRange(0, 1, min_open=True)
 
 
-def _one_dimension(
-    job: Job, names: tuple[str, ...], dimension: int | None
-) -> list[TrainingProblem]:
+def _problems(job: Job, names: tuple[str, ...], dimension: int | None) -> list[TrainingProblem]:
     if job.suite is None:
         if dimension is None:
             raise InputError("a model is for one dimension; give --dimension, or --suite")
@@ -22,12 +25,7 @@ def _one_dimension(
         return load_problems({"budget": 1, "problems": items})
     if names:
         raise InputError("--problem and --suite both name the problems; remove one of them")
-    problems = load_problems(job.suite)
-    found = sorted({problem.dimension for problem in problems})
-    if dimension not in found and (dimension or len(found) > 1):
-        listed = ", ".join(map(str, found))
-        raise InputError(f"{job.suite} has the dimensions {listed}; choose one with --dimension")
-    return [problem for problem in problems if problem.dimension == (dimension or found[0])]
+    return problems_in_one_dimension(job.suite, dimension)
 
 
 @train_command("lstm-l2o")
@@ -42,25 +40,22 @@ def _one_dimension(
 @click.option("--alpha", type=click.FloatRange(1, 100), default=1.5, help="Of the loss's weights.")
 def train_paper(job: Job, names: tuple[str, ...], dimension: int | None, **options: Any) -> None:
     """Train the LSTM paper's model on a family of problems."""
-    problems = _one_dimension(job, names, dimension)
+    problems = _problems(job, names, dimension)
     from optarena_lstm.paper.training import Settings, train
 
     train(job, problems, Settings(**options))
 
 
 @train_command("lstm-l2o-plus")
-@click.option("--knob-steps", type=_COUNT, default=200, help="Updates of the control's knobs.")
+@click.option("--knob-steps", type=_COUNT, default=200, help="Updates of the hyperparameters.")
 @click.option("--steps", type=_COUNT, default=500, help="Updates of the network, after those.")
 @click.option("--epoch", type=_COUNT, default=100, help="Steps between validations.")
-@click.option("--batch", type=click.IntRange(2, 2**14), default=256, help="Runs of a 2-D lesson.")
+@click.option("--batch", type=click.IntRange(2, 2**14), default=256, help="Runs of a 2-D problem.")
 @click.option("--hidden", type=click.IntRange(1, 1024), default=24, help="Units in the LSTM.")
 @click.option("--learning-rate", type=_RATE, default=1e-3, help="The network's, before its decay.")
 def train_plus(job: Job, **options: Any) -> None:
     """Train lstm-l2o-plus and its control, by default on generated functions."""
-    problems = load_problems(job.suite) if job.suite else []
-    for problem in problems:
-        if not problem.known_value:
-            raise InputError(f"{problem.label} has no known minimum; give it an `optimum_value`")
+    problems = problems_with_known_minimum(job.suite)
     from optarena_lstm.plus.training import Settings, train
 
     train(job, problems, Settings(**options))

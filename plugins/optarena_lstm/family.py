@@ -1,4 +1,4 @@
-"""The problems that a model is trained on, with instances that no suite reports on."""
+"""Starts and scores the runs that train a model, on instances that no suite reports on."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,7 +11,8 @@ from optarena.typing import Floats, Ints
 
 _FIRST_VALIDATION_RUN = 100_000
 _FIRST_TRAINING_RUN = 200_000
-"""Some problems, such as BBOB's, make an instance from its number and ignore the seed."""
+"""These lie far beyond a suite's usual run numbers. Another seed would not be enough, because some
+problems, such as BBOB's, make an instance from its number and ignore the seed."""
 _MOST_DIGITS = 16
 
 
@@ -56,7 +57,7 @@ def digits(regret: Floats) -> Floats:
 
 
 def score(runs: TrainingRuns) -> float:
-    """Finished runs' median digits; where the optimum is unknown, minus their median value."""
+    """The runs' median digits, or minus their median value where the optimum is unknown."""
     require_no_errors(runs)
     if runs.problem.known_value:
         return float(np.median(digits(runs.regret)))

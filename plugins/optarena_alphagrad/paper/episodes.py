@@ -1,4 +1,4 @@
-"""Training episodes: the search with the goal and the boundary in sight."""
+"""Training episodes: the search, told where the goal and the boundary are."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from optarena.training import TrainingProblem, TrainingRuns
 from optarena.typing import Floats, Mask
 from optarena_alphagrad.forward import Singles
 from optarena_alphagrad.paper import mdp
-from optarena_alphagrad.paper.mdp import reward
+from optarena_alphagrad.paper.mdp import Termination, reward
 from optarena_alphagrad.paper.optimizer import AlphaGrad
 from optarena_alphagrad.paper.search import Search
 
@@ -32,18 +32,18 @@ def goal_radius(problem: TrainingProblem) -> float:
     return float(problem.success.get("distance", mdp.GOAL_RADIUS))
 
 
-def ends_of(runs: TrainingRuns) -> mdp.Ends:
+def termination_of(runs: TrainingRuns) -> Termination:
     """Episodes end near each run's optimum, or outside the problem's bounds."""
     bounds = np.array([runs.batch.lower, runs.batch.upper])
-    return mdp.Ends(runs.optimum_x, goal_radius(runs.problem), bounds)
+    return Termination(runs.optimum_x, goal_radius(runs.problem), bounds)
 
 
 @kernel
-def _judge(
-    ends: mdp.Ends, x: Floats, before: Floats, after: Floats, rewards: Floats, done: Mask
+def _reward_rows(
+    termination: Termination, x: Floats, before: Floats, after: Floats, rewards: Floats, done: Mask
 ) -> None:
     for row in range(len(x)):
-        rewards[row], done[row] = reward(ends, row, x[row], before[row], after[row])
+        rewards[row], done[row] = reward(termination, row, x[row], before[row], after[row])
 
 
 def budget_for(problem: TrainingProblem, simulations: int) -> int:
@@ -57,9 +57,9 @@ def play_episodes(
     """Lines 6 to 21 of Algorithm 1, for `count` episodes in lock step."""
     problem = problem.vary(budget=budget_for(problem, agent.simulations), stop_at_success=False)
     runs = problem.start(range(count))
-    batch, ends, rng = runs.batch, ends_of(runs), np.random.default_rng(problem.seed)
+    batch, termination, rng = runs.batch, termination_of(runs), np.random.default_rng(problem.seed)
     settings = agent.settings(_DIRICHLET_SHARE)
-    search = Search(batch, network, settings, ends, agent.simulations, agent.temperature)
+    search = Search(batch, network, settings, termination, agent.simulations, agent.temperature)
     trees, steps = search.trees, []
 
     def observe() -> Floats:
@@ -72,7 +72,7 @@ def play_episodes(
     while (played := batch.live).any():
         states, x, before = trees.root_inputs.copy(), search.move(), values
         values, rewards, done = observe(), np.empty(count), np.empty(count, bool)
-        _judge(ends, x, before, values, rewards, done)
+        _reward_rows(termination, x, before, values, rewards, done)
         steps.append(
             (states, search.policies.copy(), rewards, trees.root_inputs.copy(), done, played)
         )

@@ -20,31 +20,29 @@ _LARGEST_CHANGE = 1e30
 """Keeps sums of rewards finite in single precision."""
 
 
-class Ends(NamedTuple):
-    """Where episodes end. An agent in use gets `blind` ones."""
+class Termination(NamedTuple):
+    """Where episodes end. Outside training, the agent gets `no_termination`."""
 
     goals: Floats
     """(rows, D): the minimisers; NaN where unknown."""
     radius: float
+    """A goal is reached within this distance on every axis."""
     boundary: Floats
     """(2, D): the lower and upper limits."""
 
 
-def blind(rows: int, dimension: int) -> Ends:
+def no_termination(rows: int, dimension: int) -> Termination:
     """No goal and no boundary, which leaves only the third case of equation 3."""
-    return Ends(np.full((rows, dimension), np.nan), 0.0, walls(dimension))
+    return Termination(np.full((rows, dimension), np.nan), 0.0, _unbounded(dimension))
 
 
-def walls(
-    dimension: int, lower: Floats | float = -np.inf, upper: Floats | float = np.inf
-) -> Floats:
-    """Limits as a (2, D) array."""
-    return np.array([np.broadcast_to(limit, dimension) for limit in (lower, upper)], float)
+def _unbounded(dimension: int) -> Floats:
+    return np.array([np.full(dimension, -np.inf), np.full(dimension, np.inf)])
 
 
-def walls_of(batch: Batch) -> Floats:
-    """The limits that stop a step: the bounds, if the problem clips its points."""
-    return walls(batch.dimension, *((batch.lower, batch.upper) if batch.clipped else ()))
+def clipping_bounds(batch: Batch) -> Floats:
+    """(2, D): the limits that stop a step. They are infinite unless the problem clips points."""
+    return np.array([batch.lower, batch.upper]) if batch.clipped else _unbounded(batch.dimension)
 
 
 @inline
@@ -54,20 +52,21 @@ def transition(x: float, action: int, lower: float, upper: float) -> float:
 
 
 @inline
-def reward(ends: Ends, row: int, x: Floats, before: float, after: float) -> tuple[float, bool]:
+def reward(
+    termination: Termination, row: int, x: Floats, before: float, after: float
+) -> tuple[float, bool]:
     """Equation 3 for a step to x, and whether it ends the episode.
 
     A value that is not finite counts as a breach of the boundary.
     """
     reached, inside = True, math.isfinite(after)
     for j in range(len(x)):
-        reached &= abs(x[j] - ends.goals[row, j]) <= ends.radius
-        inside &= (ends.boundary[0, j] <= x[j]) & (x[j] <= ends.boundary[1, j])
+        reached &= abs(x[j] - termination.goals[row, j]) <= termination.radius
+        inside &= (termination.boundary[0, j] <= x[j]) & (x[j] <= termination.boundary[1, j])
     if reached:
         return GOAL_REWARD, True
     if not inside:
         return PENALTY, True
     change = before - after if math.isfinite(before) else _LARGEST_CHANGE
-    return STEP_REWARD + PROGRESS_WEIGHT * min(
-        max(change, -_LARGEST_CHANGE), _LARGEST_CHANGE
-    ), False
+    change = min(max(change, -_LARGEST_CHANGE), _LARGEST_CHANGE)
+    return STEP_REWARD + PROGRESS_WEIGHT * change, False

@@ -71,8 +71,8 @@ class AlphaGrad:
 
     def play(self, batch: Batch, network: Singles) -> None:
         """Run the batch to its end under this network."""
-        ends = mdp.blind(batch.size, batch.dimension)
-        search = Search(batch, network, self.settings(), ends, self.simulations, self.temperature)
+        settings, termination = self.settings(), mdp.no_termination(batch.size, batch.dimension)
+        search = Search(batch, network, settings, termination, self.simulations, self.temperature)
         search.observe_start()
         while batch.live.any():
             search.move()

@@ -17,7 +17,7 @@ from optarena_alphagrad.network import new_network
 from optarena_alphagrad.paper import mdp, tree
 from optarena_alphagrad.paper.episodes import Episodes, budget_for, goal_radius, play_episodes
 from optarena_alphagrad.paper.optimizer import MAX_DIMENSION, AlphaGrad
-from optarena_learning.command import Job, train_command
+from optarena_learning.command import Job, problems_in_one_dimension, train_command
 from optarena_learning.training import Training, arrays_of
 
 _LOCK_STEP, _MINIBATCH = 32, 32
@@ -27,14 +27,11 @@ _VALIDATIONS, _VALIDATION_RUNS = 4, 128
 
 def _problems(job: Job, dimension: int | None, noise: float) -> list[TrainingProblem]:
     if job.suite:
-        problems = [c for c in load_problems(job.suite) if dimension in (None, c.dimension)]
-        if len(found := sorted({problem.dimension for problem in problems})) != 1:
-            has = f"has problems in dimensions {found}" if found else f"lacks dimension {dimension}"
-            raise InputError(f"{job.suite} {has}; choose one of its own with --dimension")
-        if found[0] > MAX_DIMENSION:
-            raise InputError(f"{job.suite} is in dimension {found[0]}; use at most {MAX_DIMENSION}")
+        problems = problems_in_one_dimension(job.suite, dimension)
+        if (found := problems[0].dimension) > MAX_DIMENSION:
+            raise InputError(f"{job.suite} is in dimension {found}; use at most {MAX_DIMENSION}")
         return [problem.vary(noise=noise) for problem in problems] if noise else problems
-    # The paper's family is planar. Elsewhere the textbook function stands in, in the same box.
+    # The paper's family is planar. Other dimensions get a textbook function in the same box.
     dimension = dimension or 2
     name = {1: "sphere", 2: "rosenbrock-family"}.get(dimension, "rosenbrock")
     entry = {"name": name, "dimension": dimension, "noise": noise, "shift": False}
@@ -43,7 +40,7 @@ def _problems(job: Job, dimension: int | None, noise: float) -> list[TrainingPro
 
 
 def _minibatches(episodes: Episodes, rng: np.random.Generator) -> Iterator[list[Any]]:
-    """After each episode, a sample of the buffer if it is full enough, which then empties it."""
+    """Add the episodes to a buffer in turn. Whenever it holds a minibatch, sample and empty it."""
     rows, steps = np.nonzero(episodes.played.T)
     first = 0
     for end in np.cumsum(episodes.played.sum(axis=0)):
@@ -68,7 +65,10 @@ def losses(
 
 
 def _validation(problem: TrainingProblem, agent: AlphaGrad, network: Singles) -> float:
-    """In use, the share of the steps left at the goal; if that is unknown, minus the log value."""
+    """The mean share of the budget that is left when the agent, as it is used, reaches the goal.
+
+    Where the goal is unknown, it is minus the median of arcsinh(best value).
+    """
     budget = budget_for(problem, agent.simulations)
     rule = {"distance": goal_radius(problem), "judge": "iterate"}
     problem = problem.vary(budget=budget, success=rule, stop_at_success=True)
@@ -126,11 +126,10 @@ def train(job: Job, episodes: int, dimension: int | None, noise: float, lr: floa
             history.append((value_loss.item(), policy_loss.item()))
         reached = played.played & played.done & (played.rewards == mdp.GOAL_REWARD)
         training.record(success=reached.sum() / count, length=played.played.sum() / count)
-        training.record(
-            **dict(zip(("value_loss", "policy_loss"), np.mean(history, 0), strict=True))
-        )
+        mean_losses = np.mean(history, axis=0)
+        training.record(value_loss=mean_losses[0], policy_loss=mean_losses[1])
         if step in validated:
             packed, fresh = pack(arrays_of(network), *sizes), training.seed_for(0, 0)
             scores = [_validation(problem.vary(seed=fresh), agent, packed) for problem in problems]
-            training.offer(network, float(np.mean(scores)))
+            training.record_validation(network, float(np.mean(scores)))
     training.finish(network)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from optarena.compiled import inline, kernel, next_normal, next_uniform
 from optarena.typing import Floats, Ints, Words
 from optarena_alphagrad.forward import Singles, forward, new_activations
-from optarena_alphagrad.paper.mdp import ACTIONS, Ends, reward, transition
+from optarena_alphagrad.paper.mdp import ACTIONS, Termination, reward, transition
 from optarena_alphagrad.vectors import any_bit, leaders, softmax
 
 _NODE = np.dtype(
@@ -49,7 +49,7 @@ class Settings(NamedTuple):
 
 
 class Trees(NamedTuple):
-    """The trees. Nodes are numbered in the order of their making, from the root's 0."""
+    """The trees. Nodes are numbered in the order in which they are made, and the root is 0."""
 
     nodes: NDArray[Any]
     """(node, row)"""
@@ -62,13 +62,17 @@ class Trees(NamedTuple):
     children: NDArray[np.int16]
     """(place, row, ACTIONS): the latest child of each action on the first axis, or 0."""
     counters: NDArray[Any]
+    """(row,): the nodes and the places of edges in use, and the leaf that is being evaluated."""
     x: Floats
     """(row, D): the points to evaluate next."""
     scales: Floats
     """(row,): the factor on values and gradients; zero until a gradient has shown their size."""
     root_inputs: Singles
+    """(row, 2 D + 1): what the network saw at the root."""
     root_noise: Singles
-    walls: Floats
+    """(row, D, ACTIONS): the exploration noise on the root's prior, in training."""
+    bounds: Floats
+    """(2, D): the limits that stop a step."""
     streams: Words
     network: Singles
     activations: Singles
@@ -79,9 +83,9 @@ def network_sizes(dimension: int) -> tuple[int, int]:
     return 2 * dimension + 1, dimension * ACTIONS + 1
 
 
-def new_trees(simulations: int, walls: Floats, streams: Words, network: Singles) -> Trees:
-    """Room for the trees. Memory that no simulation reaches is never touched."""
-    size, dimension = (simulations + 2, len(streams)), walls.shape[1]
+def new_trees(simulations: int, bounds: Floats, streams: Words, network: Singles) -> Trees:
+    """Allocate the trees. Memory that no simulation reaches is never touched."""
+    size, dimension = (simulations + 2, len(streams)), bounds.shape[1]
     inputs, outputs = network_sizes(dimension)
     return Trees(
         nodes=np.zeros(size, _NODE),
@@ -94,7 +98,7 @@ def new_trees(simulations: int, walls: Floats, streams: Words, network: Singles)
         scales=np.zeros(len(streams)),
         root_inputs=np.zeros((len(streams), inputs), np.float32),
         root_noise=np.zeros((len(streams), dimension, ACTIONS), np.float32),
-        walls=walls,
+        bounds=bounds,
         streams=streams,
         network=network,
         activations=new_activations(inputs, outputs),
@@ -118,7 +122,8 @@ def _steepest(gradient: Floats) -> float:
 def _choose_scale(trees: Trees, row: int, gradient: Floats) -> None:
     """Bring a function of unusual size to a usual one, and leave any other as the paper has it.
 
-    The choice stands until a root's gradient has a wholly different size, as on leaving a penalty.
+    The scale is chosen again only if a root's gradient has a wholly different size, as when the
+    run leaves a region of penalty values.
     """
     size = _steepest(gradient)
     if 0 < size < math.inf and not 1 / _JUMP < size * trees.scales[row] < _JUMP:
@@ -127,7 +132,7 @@ def _choose_scale(trees: Trees, row: int, gradient: Floats) -> None:
 
 
 @inline
-def _open(trees: Trees, settings: Settings, row: int, node: int) -> None:
+def _expand(trees: Trees, settings: Settings, row: int, node: int) -> None:
     """Give a node its edges, with the network's prior on them."""
     dimension, inputs = trees.x.shape[1], trees.activations[0]
     for j in range(dimension):
@@ -137,7 +142,7 @@ def _open(trees: Trees, settings: Settings, row: int, node: int) -> None:
         inputs[j] = min(max(x / 5, -1e6), 1e6)
         inputs[dimension + 1 + j] = _squash(trees.states[node, row, dimension + j])
     value, slope = trees.nodes[node, row].value, _steepest(trees.states[node, row, dimension:])
-    # The network expects a least value near zero. Under a large offset, the slope says more.
+    # The network expects a least value near zero. Under a large offset it gets the slope.
     inputs[dimension] = _squash(slope if abs(value) > 100 * max(slope, 1.0) else value)
     forward(trees.network, trees.activations, 2 * dimension + 1, dimension * ACTIONS)
     counter = trees.counters[row]
@@ -159,7 +164,7 @@ def _best_action(trees: Trees, row: int, edges: Singles, weight: np.float32) -> 
 
 
 @inline
-def _twin(trees: Trees, row: int, child: int, new: int) -> int:
+def _matching_child(trees: Trees, row: int, child: int, new: int) -> int:
     """The one among a child and its siblings whose actions are those of `new`, or 0."""
     while child:
         same = True
@@ -179,13 +184,13 @@ def _select(trees: Trees, settings: Settings, row: int) -> None:
     while not trees.nodes[node, row].terminal:
         here = trees.nodes[node, row]
         if here.edges < 0:
-            _open(trees, settings, row, node)
+            _expand(trees, settings, row, node)
         weight = np.float32(settings.c_puct * math.sqrt(here.visits + 1))
         for j in range(dimension):
             edges = trees.edges[here.edges, row, j]
             trees.actions[new, row, j] = _best_action(trees, row, edges, weight)
         children, first = trees.children[here.edges, row], trees.actions[new, row, 0]
-        child = _twin(trees, row, children[first], new)
+        child = _matching_child(trees, row, children[first], new)
         if not child:
             leaf = trees.nodes[new, row]
             leaf.parent, leaf.sibling, leaf.edges, leaf.visits = node, children[first], -1, 0
@@ -193,7 +198,7 @@ def _select(trees: Trees, settings: Settings, row: int) -> None:
             for j in range(dimension):
                 x, action = trees.states[node, row, j], trees.actions[new, row, j]
                 trees.states[new, row, j] = transition(
-                    x, action, trees.walls[0, j], trees.walls[1, j]
+                    x, action, trees.bounds[0, j], trees.bounds[1, j]
                 )
             node, counter.nodes = new, new + 1
             break
@@ -221,14 +226,16 @@ def _back_up(trees: Trees, settings: Settings, row: int, node: int) -> None:
 
 
 @inline
-def _plant(trees: Trees, settings: Settings, row: int) -> None:
+def _start_tree(trees: Trees, settings: Settings, row: int) -> None:
     """Start a tree from the state in node 0."""
     root, counter = trees.nodes[0, row], trees.counters[row]
     root.visits, counter.nodes, counter.edges = 0, 1, 0
-    _open(trees, settings, row, 0)
+    _expand(trees, settings, row, 0)
     for i in range(trees.root_inputs.shape[1]):
         trees.root_inputs[row, i] = trees.activations[0, i]
-    for j in range(trees.x.shape[1] if settings.noise_share else 0):
+    if not settings.noise_share:
+        return
+    for j in range(trees.x.shape[1]):
         prior = trees.edges[0, row, j, BONUS]
         for action in range(ACTIONS):
             prior[action] += settings.noise_share * (
@@ -237,32 +244,32 @@ def _plant(trees: Trees, settings: Settings, row: int) -> None:
 
 
 @kernel
-def grow(
+def advance(
     trees: Trees,
     settings: Settings,
-    ends: Ends,
+    termination: Termination,
     rows: Ints,
     values: Floats,
     gradients: Floats,
-    planting: bool,
+    as_roots: bool,
 ) -> None:
-    """Enter what was found at `trees.x`, as new roots or as leaves, and choose the next points."""
+    """Store the results at `trees.x`, as new roots or as leaves, and choose the next points."""
     dimension = trees.x.shape[1]
     for row in rows:
-        node = 0 if planting else trees.counters[row].leaf
+        node = 0 if as_roots else trees.counters[row].leaf
         leaf = trees.nodes[node, row]
-        if planting:
+        if as_roots:
             _choose_scale(trees, row, gradients[row])
         scale = trees.scales[row] or 1.0
         leaf.value = scale * values[row]
         for j in range(dimension):
             trees.states[node, row, j] = trees.x[row, j]
             trees.states[node, row, dimension + j] = scale * gradients[row, j]
-        if planting:
-            _plant(trees, settings, row)
+        if as_roots:
+            _start_tree(trees, settings, row)
         else:
             before = trees.nodes[leaf.parent, row].value
-            leaf.reward, leaf.terminal = reward(ends, row, trees.x[row], before, leaf.value)
+            leaf.reward, leaf.terminal = reward(termination, row, trees.x[row], before, leaf.value)
             _back_up(trees, settings, row, node)
         _select(trees, settings, row)
 
@@ -286,4 +293,4 @@ def act(trees: Trees, rows: Ints, sharpened: Floats, policies: Singles) -> None:
                 chosen = action if left >= 0 and policy[action] > 0 else chosen
                 left -= policy[action]
             x = trees.states[0, row, j]
-            trees.x[row, j] = transition(x, chosen, trees.walls[0, j], trees.walls[1, j])
+            trees.x[row, j] = transition(x, chosen, trees.bounds[0, j], trees.bounds[1, j])

@@ -5,26 +5,26 @@ from typing import Any
 
 from optarena import CompiledInstances, Domain, Draw
 from optarena.training import TrainingProblem, load_problems
-from optarena_alphagrad.plus.terrain import Terrain
+from optarena_alphagrad.plus.multimodal import MultimodalFunctions
 from optarena_learning.generated import GeneratedFunctions
 
 _FAMILIES = {
-    "terrain": Terrain(),
-    "creased": Terrain(creased=True),
-    "fenced": Terrain(fenced=True),
+    "multimodal": MultimodalFunctions(),
+    "creased": MultimodalFunctions(creased=True),
+    "partial": MultimodalFunctions(partial=True),
     "rippled": GeneratedFunctions(rippled=1.0, ripple=(0.5, 3.0), condition=(0.0, 3.0)),
     "valleys": GeneratedFunctions(curved=0.6, kinked=0.4),
 }
 _DIMENSIONS = {
-    "terrain": (1, 2, 3, 4, 6, 8, 12, 20),
+    "multimodal": (1, 2, 3, 4, 6, 8, 12, 20),
     "creased": (2, 3, 4, 6),
-    "fenced": (3, 6),
+    "partial": (3, 6),
     "rippled": (2, 4, 8, 16),
     "valleys": (2, 4, 8, 16),
 }
 _NOISY = (  # family, dimension, noise, and whether it has gradients
-    ("terrain", 2, 1e-2, True),
-    ("terrain", 4, 1e-3, False),
+    ("multimodal", 2, 1e-2, True),
+    ("multimodal", 4, 1e-3, False),
     ("valleys", 4, 1e-2, True),
     ("valleys", 2, 1e-1, False),
     ("valleys", 5, 1e-5, False),
@@ -34,6 +34,8 @@ _NOISY = (  # family, dimension, noise, and whether it has gradients
 
 @dataclass(frozen=True)
 class _ValuesOnly:
+    """A problem without its gradients. This class's name seeds its instances, so it must stay."""
+
     problem: Any
 
     def domain(self, dimension: int) -> Domain:
@@ -55,7 +57,7 @@ def generated_problems() -> list[TrainingProblem]:
     problems = [
         {
             "name": _FAMILIES[family] if gradients else _ValuesOnly(_FAMILIES[family]),
-            "label": family + "-values" * (not gradients) + "-noisy" * (noise > 0),
+            "label": f"{family}{'' if gradients else '-values'}{'-noisy' if noise else ''}",
             "dimension": dimension,
             "noise": noise,
             "budget": min(1000 * dimension, 6000) if family != "creased" else 6000,

@@ -91,5 +91,6 @@ def keep_shape(row: Row) -> None:
         shape[i, i] += 1e-12
     run.root_shaped = size > 0 and cholesky(shape, size)
     run.root_condition = 1.0
-    for i in range(size if run.root_shaped else 0):
-        run.root_condition = max(run.root_condition, 1 / shape[i, i])
+    if run.root_shaped:
+        for i in range(size):
+            run.root_condition = max(run.root_condition, 1 / shape[i, i])

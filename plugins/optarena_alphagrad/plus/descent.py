@@ -38,11 +38,11 @@ from optarena_alphagrad.plus.state import (
 _OPENING, _OPENING_GRADIENT, _TRIAL, _TRIAL_GRADIENT = range(4)
 _SUFFICIENT, _FLATTER = 1e-4, 0.9
 _MAX_TRIALS = 24
-_MAX_WALLS, _CREEPING = 3, 5e-5
-"""A descent ends at the edge of where there are values, after so many steps of so small a share."""
+_MAX_BLOCKED_STEPS, _TINY_SHARE = 3, 5e-5
+"""A descent ends after this many steps that a non-finite value cut to less than this share."""
 _ROUNDING = 2.0**-52
 SPACING = 2.0**-26
-"""Of forward differences, as a share of the coordinate."""
+"""The step of forward differences, as a share of the coordinate."""
 _SINGLE_SPACING = 2.0**-12
 
 
@@ -77,7 +77,7 @@ def probe(row: Row, side: int) -> float:
 
 @inline
 def _difference(row: Row, value: float) -> bool:
-    """Enter a probe's value. True when the gradient is complete."""
+    """Store a probe's value. True when the gradient is complete."""
     run = row.run
     j = run.axis >> 1
     if run.central and not run.axis & 1:
@@ -102,14 +102,14 @@ def _difference(row: Row, value: float) -> bool:
 def _ask_for_gradient(row: Row, stage: int) -> int:
     run = row.run
     run.stage, run.axis = stage, 0
-    if not run.double and run.rounds > 1:  # one round value may be chance
+    if not run.double and run.rounds > 1:  # one value may fit single precision by chance
         run.spacing = max(run.spacing, _SINGLE_SPACING)
     run.wants_gradient, run.probing = row.gradients == PRICED, row.gradients == DIFFERENCES
     return WAITING
 
 
 @inline
-def _held(row: Row, j: int, heading: float) -> bool:
+def _at_bound(row: Row, j: int, heading: float) -> bool:
     """Whether a bound stops POINT from moving this way."""
     x = row.vectors[POINT, j]
     at_lower, at_upper = x <= row.space[LOWER, j], x >= row.space[UPPER, j]
@@ -117,24 +117,22 @@ def _held(row: Row, j: int, heading: float) -> bool:
 
 
 @inline
-def _aim(row: Row) -> int:
+def _choose_direction(row: Row) -> int:
     """Choose the direction from POINT, over the coordinates that no bound holds."""
     run, v = row.run, row.vectors
     pull, direction = v[CHANGE], v[DIRECTION]
     for j in range(len(pull)):
-        pull[j] = 0.0 if _held(row, j, -v[GRADIENT, j]) else -v[GRADIENT, j]
+        pull[j] = 0.0 if _at_bound(row, j, -v[GRADIENT, j]) else -v[GRADIENT, j]
     for _ in range(2):
         curvature.apply(row, pull, direction)
         largest = 0.0
         for j in range(len(pull)):
-            if _held(row, j, -v[GRADIENT, j]) or _held(row, j, direction[j]):
+            if _at_bound(row, j, -v[GRADIENT, j]) or _at_bound(row, j, direction[j]):
                 direction[j] = 0.0
             largest = max(largest, abs(direction[j]))
-        size = (
-            1.0
-            if run.updates
-            else max(run.first_length, 2 * run.length * (run.steps > 1)) / largest
-        )
+        # Until BFGS has learned a scale, the step is given a length.
+        length = max(run.first_length, 2 * run.length * (run.steps > 1))
+        size = 1.0 if run.updates else length / largest
         for j in range(len(pull)):
             direction[j] *= size
         run.slope = -dot(pull, direction)
@@ -182,7 +180,7 @@ def _shorter(row: Row) -> float:
         bend = far - 1 + 3 * rise / near
         root = math.sqrt(max(bend * bend + far, 0.0))
         cubic = 1 - (far + root - bend) / (far + 1 + 2 * root)
-        # A cubic overshoots on walls that are steeper than it is.
+        # A cubic overshoots where the function rises more steeply than it does.
         share = cubic if 0 < cubic < share else (cubic + share) / 2 if 0 < cubic < 1 else share
     least = 0.1 if run.low or not run.trial_value < math.inf else 0.01
     return float(run.low + width * (min(share, 0.6) if share > least else least))
@@ -199,7 +197,7 @@ def _line_search(row: Row) -> int:
         enough = run.trial_value <= run.anchor_value + _SUFFICIENT * promised
         if not (enough and run.trial_value < run.value):
             run.high = run.alpha
-            run.walled |= run.trial_value == math.inf
+            run.blocked |= run.trial_value == math.inf
         elif row.gradients != FREE:
             return _ask_for_gradient(row, _TRIAL_GRADIENT)
         else:
@@ -210,21 +208,21 @@ def _line_search(row: Row) -> int:
         copy(v[POINT], v[TRIAL])
         copy(v[GRADIENT], v[TRIAL_GRADIENT])
         run.value, run.low, run.low_slope = run.trial_value, run.alpha, _trial_slope(row)
-        if run.low_slope >= _FLATTER * run.slope or run.walled:
+        if run.low_slope >= _FLATTER * run.slope or run.blocked:
             return PAUSED
         alpha = 5 * run.alpha if run.high == math.inf else (run.low + run.high) / 2
-    # A first step may be too long by any factor, so its trials are nearly free.
+    # A first step may be too long by any factor, so fewer of its trials are counted.
     run.trials += run.updates > 0 or (run.trial_value < math.inf and run.rounds % 2 == 0)
     visible = -run.low_slope * (alpha - run.low) > _ROUNDING * abs(run.value) / 4
-    wanted = visible and not (run.walled and run.low)
+    wanted = visible and not (run.blocked and run.low)
     if run.trials < _MAX_TRIALS and wanted and _try(row, alpha):
         return WAITING
     return PAUSED if run.low else ENDED
 
 
 @inline
-def _sharpen(row: Row) -> bool:
-    """Go over to central differences at POINT, if forward ones are what holds back the leader."""
+def _switch_to_central(row: Row) -> bool:
+    """Switch to central differences at POINT, if this descent beats the root. True if it does."""
     run = row.run
     if row.gradients != DIFFERENCES or run.central or not run.value < run.root_value:
         return False
@@ -236,7 +234,7 @@ def _sharpen(row: Row) -> bool:
 
 @inline
 def observe(row: Row, value: float) -> int:
-    """Take in an evaluation, whose gradient, if it has one, is in TRIAL_GRADIENT."""
+    """Take in a value, with any gradient in TRIAL_GRADIENT. Returns WAITING, PAUSED or ENDED."""
     run, v = row.run, row.vectors
     if run.probing and not _difference(row, value):
         return WAITING
@@ -250,40 +248,40 @@ def observe(row: Row, value: float) -> int:
             return ENDED
         if row.gradients != FREE:
             return PAUSED
-    if run.stage <= _OPENING_GRADIENT:
+    if run.stage in (_OPENING, _OPENING_GRADIENT):
         copy(v[GRADIENT], v[TRIAL_GRADIENT])
         run.stage = _TRIAL
     else:
         status = _line_search(row)
         if status == WAITING:
             return WAITING
-        run.walls = run.walls + (run.low < _CREEPING) if run.walled else 0
-        if run.walls >= _MAX_WALLS:
+        run.blocked_steps = run.blocked_steps + (run.low < _TINY_SHARE) if run.blocked else 0
+        if run.blocked_steps >= _MAX_BLOCKED_STEPS:
             return ENDED
         if status == ENDED:
             run.failed = run.expected_drop > 1e3 * _ROUNDING * abs(run.value)
-            return WAITING if _sharpen(row) else ENDED
+            return WAITING if _switch_to_central(row) else ENDED
         for j in range(v.shape[1]):
             v[STEP, j] = v[POINT, j] - v[ANCHOR, j]
-            held = v[STEP, j] == 0 and _held(row, j, 0.0)
+            held = v[STEP, j] == 0 and _at_bound(row, j, 0.0)
             v[CHANGE, j] = 0.0 if held else v[GRADIENT, j] - v[ANCHOR_GRADIENT, j]
         curvature.update(row)
         run.length = distance(v[POINT], v[ANCHOR])
-        if run.length < 30 * run.spacing * row.vectors[REACH, 0] and _sharpen(row):
+        if run.length < 30 * run.spacing * row.vectors[REACH, 0] and _switch_to_central(row):
             return WAITING
     run.steps += 1
-    status = _aim(row)
-    return WAITING if status == ENDED and _sharpen(row) else status
+    status = _choose_direction(row)
+    return WAITING if status == ENDED and _switch_to_central(row) else status
 
 
 @inline
 def proceed(row: Row) -> int:
-    """Go on from a pause."""
+    """Go on from a pause, with the first gradient or a new line search. Returns the status."""
     run, v = row.run, row.vectors
     if run.stage == _OPENING:
         return _ask_for_gradient(row, _OPENING_GRADIENT)
     copy(v[ANCHOR], v[POINT])
     copy(v[ANCHOR_GRADIENT], v[GRADIENT])
     run.anchor_value, run.low_slope = run.value, run.slope
-    run.low, run.high, run.trials, run.walled = 0.0, math.inf, 0, False
+    run.low, run.high, run.trials, run.blocked = 0.0, math.inf, 0, False
     return WAITING if _try(row, 1.0) else ENDED

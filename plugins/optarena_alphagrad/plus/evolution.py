@@ -1,4 +1,4 @@
-"""An evolution strategy for what gradients cannot see: noise, plateaus and rough ground.
+"""An evolution strategy for what gradients cannot see: noise, plateaus and rugged functions.
 
 It is matrix adaptation (Beyer and Sendhoff, 2017). Past `DENSE` it adapts only its step size.
 """

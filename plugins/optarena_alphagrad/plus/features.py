@@ -68,9 +68,9 @@ def describe_root(row: Row, price: float, out: Singles) -> None:
         _log(1e3 * run.noise / (run.first_value - run.root_value)) if run.noise else 0.0,
         1.0 * run.root_flat - 1.0 * run.root_evolved,
         1.0 * run.root_failed,
-        1.0 * run.root_open,
-        1.0 * run.root_walled,
-        2 * math.sqrt(run.voids),
+        1.0 * run.root_unfinished,
+        1.0 * run.root_blocked,
+        2 * math.sqrt(run.nonfinite_share),
     )
     for i in range(INPUTS):
         out[i] = features[i] if i < _OF_ROOT else 0.0
@@ -78,7 +78,7 @@ def describe_root(row: Row, price: float, out: Singles) -> None:
 
 @inline
 def describe_leaf(row: Row, price: float, search: bool, out: Singles) -> None:
-    """The rest of the inputs, for deciding whether a local search goes on."""
+    """Fill in the rest of the inputs, for deciding whether a local search goes on."""
     run, v = row.run, row.vectors
     gap, drop = abs(run.value - run.root_value), run.reviewed_value - run.value
     away, below = distance(v[POINT], v[ROOT]), 0
@@ -106,6 +106,6 @@ def describe_leaf(row: Row, price: float, search: bool, out: Singles) -> None:
     for i in range(_OF_LEAF):
         out[_OF_ROOT + i] = features[i]
     for k in range(TALLIES):
-        out[_OF_ROOT + _OF_LEAF + k] = run.tallies[run.move, k] / 3 * search
+        out[_OF_ROOT + _OF_LEAF + k] = run.tallies[run.move, k] / 3 if search else 0.0
     for move in range(MOVES):
         out[INPUTS - MOVES + move] = move == run.move

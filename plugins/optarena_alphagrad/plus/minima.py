@@ -19,24 +19,28 @@ KNOWN, NEW, POOR = range(3)
 
 
 @inline
-def enter(row: Row, value: float, radius: float) -> int:
-    """Offer POINT. It is KNOWN if it lies within `radius` of a stored minimum."""
+def store(row: Row, value: float, radius: float) -> int:
+    """Store POINT if it is good enough.
+
+    Returns KNOWN if it lies within `radius` of a stored minimum, NEW if it is stored as another,
+    and POOR if the store is full of better ones.
+    """
     run, minima, point = row.run, row.minima, row.vectors[POINT]
-    place, verdict = min(run.stored, len(minima) - 1), NEW
+    place, novelty = min(run.stored, len(minima) - 1), NEW
     for i in range(run.stored):
         if distance(point, minima[i]) <= radius:
-            place, verdict = i, KNOWN
+            place, novelty = i, KNOWN
             break
     if place < run.stored and not value < minima[place, -1]:
-        return KNOWN if verdict == KNOWN else POOR
+        return KNOWN if novelty == KNOWN else POOR
     run.stored = max(run.stored, place + 1)
-    run.stored_changes += verdict == NEW
+    run.stored_changes += novelty == NEW
     while place and value < minima[place - 1, -1]:
         copy(minima[place], minima[place - 1])
         place -= 1
     copy(minima[place, :-1], point)
     minima[place, -1] = value
-    return verdict
+    return novelty
 
 
 @inline

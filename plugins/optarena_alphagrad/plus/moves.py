@@ -24,6 +24,10 @@ from optarena_alphagrad.plus.state import (
 )
 
 RESTART, HOP, AXIS, NEAR, BRANCH, BOWL, CENTROID, STRIDE, DIFFERENCE, RESUME, EVOLVE = range(11)
+"""The kinds of move. RESTART starts anywhere. HOP adds a normal step to the root, AXIS adds one on
+one axis, NEAR sizes one by the nearest other minimum, and BRANCH adds one to another minimum. BOWL
+and CENTROID go to the centre of the known minima, STRIDE and DIFFERENCE add the difference of two
+to the root, RESUME descends again from the root, and EVOLVE runs the evolution strategy there."""
 
 # Kind, radius in widths of the start box, and whether it uses the root's shape.
 _TABLE = (
@@ -39,9 +43,9 @@ _TABLE = (
     *((EVOLVE, 0.2, False), (EVOLVE, 0.03, True), (EVOLVE, 0.002, True)),
 )
 KINDS, _RADII, _SHAPED = map(np.array, zip(*_TABLE, strict=True))
-ANYWHERE = KINDS.tolist().index(RESTART)
-SECOND_LOOK = KINDS.tolist().index(RESUME)
-ALONG_THE_EDGE = _TABLE.index((EVOLVE, 0.2, False))
+RESTART_MOVE = KINDS.tolist().index(RESTART)
+RESUME_MOVE = KINDS.tolist().index(RESUME)
+WIDE_EVOLUTION_MOVE = _TABLE.index((EVOLVE, 0.2, False))
 _MINIMA_NEEDED = np.array([0, 1, 1, 2, 2, 3, 3, 2, 3, 1, 1])
 
 
@@ -79,7 +83,7 @@ def _scatter(row: Row, radius: float, shaped: bool, axis: int) -> None:
 def _restart(row: Row, tries: float) -> None:
     """Put TRIAL in the start box, or now and then anywhere within the bounds.
 
-    Where there are none, the box is widened by a random factor whose range grows with the tries.
+    Without bounds, the box is widened by a random factor whose range grows with the tries.
     """
     trial, space = row.vectors[TRIAL], row.space
     wide = tries % 4 == 3 or row.run.root_value == math.inf or not row.run.varied
@@ -129,7 +133,7 @@ def begin(row: Row, move: int) -> None:
         return
     if kind == RESTART:
         _restart(row, run.counts[move, TRIES])
-    elif kind <= BRANCH:
+    elif kind in (HOP, AXIS, NEAR, BRANCH):
         if kind == BRANCH:
             copy(trial, row.minima[_among(row, 1, run.stored)])
         if kind == NEAR:

@@ -14,7 +14,7 @@ from optarena_alphagrad.plus.features import INPUTS, OUTPUTS, ROOT_INPUTS
 from optarena_alphagrad.plus.planner import COLUMNS, Planner, Settings, advance
 from optarena_alphagrad.plus.start import first_state
 
-_NO_JOURNAL = np.zeros((0, COLUMNS), np.float32)
+_NO_DECISION_LOG = np.zeros((0, COLUMNS), np.float32)
 
 
 @dataclass(frozen=True)
@@ -57,15 +57,15 @@ class AlphaGradPlus:
             pass
 
     def rounds(
-        self, batch: Batch, network: Singles, journal: Singles = _NO_JOURNAL
+        self, batch: Batch, network: Singles, decision_log: Singles = _NO_DECISION_LOG
     ) -> Iterator[None]:
         """Run the batch under this network, yielding after each evaluation of its rows."""
         x, wanted = batch.x0, np.zeros(batch.size, bool)
         root_inputs = np.zeros((batch.size, ROOT_INPUTS), np.float32)
         activations, bounds = new_activations(INPUTS, OUTPUTS), np.array([batch.lower, batch.upper])
-        planner = Planner(network, activations, root_inputs, x, wanted, bounds, journal)
+        planner = Planner(network, activations, root_inputs, x, wanted, bounds, decision_log)
         numbers = 1.0 + batch.gradient_cost, float(self.exploration), float(self.commitment)
-        settings = Settings(*numbers, bool(self.search), len(journal) > 0)
+        settings = Settings(*numbers, bool(self.search), len(decision_log) > 0)
         rows, gradients = None, np.zeros_like(x)
         while len(live := batch.live.nonzero()[0]):
             if not batch.exact_gradient:

@@ -1,6 +1,6 @@
 """Recognises a constant that an objective returns where it has no value, such as 1e300.
 
-Read as a number, it would dwarf every difference that the network sees, and fill the store of
+Read as a number, it would swamp every difference that the network sees, and fill the store of
 minima with points of its plateau.
 """
 
@@ -23,7 +23,7 @@ def read(row: Row, value: float) -> float:
     if not run.varied and run.rounds and value != run.first_value:
         run.varied = True
         if run.simulations and value < run.first_value:
-            # The run has come down from the plateau that it started on, and forgets it.
+            # The run started on a plateau and has found a lower value, so that was a penalty.
             run.penalty, run.first_value = run.first_value, value
             run.root_value, run.highest, run.stored = math.inf, value, 0
     elif value == run.highest and not run.probing:

@@ -53,7 +53,7 @@ _SHARPNESS, _PATIENCE, _PATIENCE_SHARPNESS = 2.0, 2.0, 4.0
 _SAME_MINIMUM = 1e-5
 _LARGEST = 1e308
 
-# Columns of the journal that training reads, after the inputs and the move's tallies.
+# Columns of the decision log that training reads, after the inputs and the move's tallies.
 ROW, ROUND, SPENT, ACTION, FOUND, COLUMNS = range(INPUTS + TALLIES, INPUTS + TALLIES + 6)
 CLOSED = -1
 """The ACTION of an entry that marks the end of a simulation."""
@@ -76,21 +76,23 @@ class Planner(NamedTuple):
     network: Singles
     activations: Singles
     root_inputs: Singles
+    """(rows, ROOT_INPUTS): what the network saw when each run chose its current move."""
     x: Floats
+    """(rows, D): the points to evaluate next, in the problem's own coordinates."""
     wants_gradient: Mask
     bounds: Floats
     """(2, D), in the problem's own coordinates."""
-    journal: Singles
-    """Decisions for training; row 0 holds the number of entries."""
+    decision_log: Singles
+    """(capacity, COLUMNS): decisions to train on. Element [0, 0] counts the entries."""
 
 
 @inline
-def _note(row: Row, planner: Planner, action: int, found: bool) -> None:
-    journal = planner.journal
-    if journal[0, 0] + 1 >= len(journal):
+def _log_decision(row: Row, planner: Planner, action: int, found: bool) -> None:
+    decision_log = planner.decision_log
+    if decision_log[0, 0] + 1 >= len(decision_log):
         return
-    journal[0, 0] += 1
-    entry = journal[int(journal[0, 0])]
+    decision_log[0, 0] += 1
+    entry = decision_log[int(decision_log[0, 0])]
     for i in range(INPUTS):
         entry[i] = planner.activations[0, i]
     for k in range(TALLIES):
@@ -108,7 +110,7 @@ def _tally(row: Row, kind: int) -> None:
 
 @inline
 def _choose(row: Row, planner: Planner, settings: Settings) -> int:
-    """Draw a move by its predicted gain for each evaluation, and keep the policy's own rate."""
+    """Draw a move by its predicted gain for each evaluation, and store the mean in `root_rate`."""
     run, outputs, rates, odds = row.run, planner.activations[-1], row.scratch[0], row.scratch[1]
     describe_root(row, settings.price, planner.activations[0])
     for i in range(ROOT_INPUTS):
@@ -117,8 +119,9 @@ def _choose(row: Row, planner: Planner, settings: Settings) -> int:
     top, count, total = -math.inf, 0, 0.0
     for move in range(MOVES):
         rate = outputs[GAINS + move] - outputs[COSTS + move]
-        for k in range(TALLIES if settings.search else 0):
-            rate += outputs[TALLY_WEIGHTS + k] * run.tallies[move, k]
+        if settings.search:
+            for k in range(TALLIES):
+                rate += outputs[TALLY_WEIGHTS + k] * run.tallies[move, k]
         rates[move] = rate if moves.possible(row, move) else -math.inf
         top, count = max(top, rates[move]), count + (rates[move] > -math.inf)
     run.root_rate = 0.0
@@ -136,33 +139,33 @@ def _choose(row: Row, planner: Planner, settings: Settings) -> int:
 
 
 @inline
-def _open(row: Row, move: int) -> None:
+def _start_simulation(row: Row, move: int) -> None:
     run = row.run
     run.move, run.began, run.steps, run.next_review = move, run.spent, 0, 0
     run.value = run.opening_value = run.reviewed_value = run.previous_drop = math.inf
-    run.expected_drop, run.walls = math.nan, 0
+    run.expected_drop, run.blocked_steps = math.nan, 0
     run.flat = run.failed = run.probing = run.wants_gradient = False
     copy(row.vectors[ORIGIN], row.vectors[TRIAL])
 
 
 @inline
-def _close(row: Row, settings: Settings, finished: bool) -> bool:
+def _end_simulation(row: Row, settings: Settings, finished: bool) -> bool:
     """Back up a simulation's result. True if it found a new minimum that is worth keeping."""
     run, v = row.run, row.vectors
-    leads, verdict = run.value < run.root_value, minima.POOR
+    beats_root, novelty = run.value < run.root_value, minima.POOR
     settled = finished or (run.steps > 2 and run.length < 0.01 * distance(v[POINT], v[ORIGIN]))
-    if leads or (settled and run.value < math.inf):
-        verdict = minima.enter(row, run.value, _SAME_MINIMUM + (0 if finished else 3 * run.length))
+    if beats_root or (settled and run.value < math.inf):
+        novelty = minima.store(row, run.value, _SAME_MINIMUM + (0 if finished else 3 * run.length))
     run.simulations, run.idle = run.simulations + 1, run.idle + 1
     if finished and not run.evolving:
         run.failures += (run.failed - run.failures) / min(run.simulations, 8)
     _tally(row, TRIES)
     _tally(row, VISITS)
-    if verdict != minima.POOR:
-        _tally(row, FINDS if verdict == minima.NEW else RETURNS)
-    if leads or (not settings.search and run.value < math.inf):
+    if novelty != minima.POOR:
+        _tally(row, FINDS if novelty == minima.NEW else RETURNS)
+    if beats_root or (not settings.search and run.value < math.inf):
         gain = run.root_value - run.value
-        if verdict == minima.NEW or gain > 1e-3 * run.root_gain:
+        if novelty == minima.NEW or gain > 1e-3 * run.root_gain:
             _tally(row, WINS)
             run.idle, run.root_jump = 0, distance(v[POINT], v[ROOT])
             run.root_gain = gain if gain < math.inf else run.opening_value - run.value
@@ -171,16 +174,14 @@ def _close(row: Row, settings: Settings, finished: bool) -> bool:
             for move in range(MOVES):
                 for kind in (VISITS, RETURNS):
                     run.counts[move, kind] = run.tallies[move, kind] = 0.0
-        run.root_value, run.root_length, run.root_cost = (
-            run.value,
-            run.length,
-            run.spent - run.began,
-        )
-        run.root_flat, run.root_failed, run.root_walled = run.flat, run.failed, run.walls > 0
-        run.root_open, run.root_evolved = not finished, run.evolving
+        run.root_value, run.root_length = run.value, run.length
+        run.root_cost = run.spent - run.began
+        run.root_flat, run.root_failed = run.flat, run.failed
+        run.root_blocked = run.blocked_steps > 0
+        run.root_unfinished, run.root_evolved = not finished, run.evolving
         copy(v[ROOT], v[POINT])
         curvature.keep_shape(row)
-    return verdict == minima.NEW
+    return novelty == minima.NEW
 
 
 @inline
@@ -190,12 +191,12 @@ def _goes_on(row: Row, planner: Planner, settings: Settings) -> bool:
     if run.steps < run.next_review:
         return True
     run.next_review = run.steps + 1 + run.steps // 4
-    # A descent that leads runs to full precision whatever the network says, unless it crawls.
-    leads = run.value < run.root_value and not run.evolving
+    # A descent that beats the root goes on whatever the network says, unless it takes too long.
+    beats_root = run.value < run.root_value and not run.evolving
     clear = not run.noise or run.reviewed_value - run.value > 3 * run.noise
-    go_on = leads and clear and run.steps < 100 + 20 * row.vectors.shape[1]
-    # Only evolution can follow the edge of where there are values, and it needs time to.
-    go_on |= run.evolving and run.voids > 0.05 and run.value < math.inf
+    go_on = beats_root and clear and run.steps < 100 + 20 * row.vectors.shape[1]
+    # Only evolution can follow the edge of a region of non-finite values, and that takes time.
+    go_on |= run.evolving and run.nonfinite_share > 0.05 and run.value < math.inf
     if not go_on and run.root_value == math.inf:
         return False
     if not go_on:
@@ -207,25 +208,26 @@ def _goes_on(row: Row, planner: Planner, settings: Settings) -> bool:
         odds = math.exp(-_PATIENCE - _PATIENCE_SHARPNESS * (rate - run.root_rate))
         go_on = run.committed or next_uniform(row.streams, row.number) * (1 + odds) < 1
         if go_on and settings.learning:
-            _note(row, planner, MOVES, False)
+            _log_decision(row, planner, MOVES, False)
     run.previous_drop, run.reviewed_value = run.reviewed_value - run.value, run.value
     return bool(go_on)
 
 
 @inline
 def _receive(row: Row, price: float, value: float, gradient: Floats) -> None:
-    """Take in an evaluation, as far as that is the same for every local search."""
+    """Do the bookkeeping for an evaluation that is common to both kinds of local search."""
     run = row.run
     run.rounds += 1
-    run.voids += ((value == math.inf) - run.voids) / min(run.rounds, 50)
+    run.nonfinite_share += ((value == math.inf) - run.nonfinite_share) / min(run.rounds, 50)
     run.double |= np.float32(value) != value
     run.spent += int(price) if run.wants_gradient else 1
-    for j in range(len(gradient) if run.wants_gradient or row.gradients == FREE else 0):
-        slope = gradient[j] * row.space[UNIT, j]
-        row.vectors[TRIAL_GRADIENT, j] = slope if math.isfinite(slope) else 0.0
+    if run.wants_gradient or row.gradients == FREE:
+        for j in range(len(gradient)):
+            slope = gradient[j] * row.space[UNIT, j]
+            row.vectors[TRIAL_GRADIENT, j] = slope if math.isfinite(slope) else 0.0
     if run.rounds == 1:
         run.root_value, run.first_value, run.kept_spacing = math.inf, value, descent.SPACING
-        _open(row, 0)
+        _start_simulation(row, 0)
         descent.begin(row, 0.1, False)
     if run.opening_value == math.inf:
         run.opening_value = value
@@ -254,9 +256,10 @@ def _request(row: Row, planner: Planner, previous_axis: int) -> None:
 def advance(
     rows: Row, planner: Planner, settings: Settings, live: Ints, values: Floats, gradients: Floats
 ) -> None:
-    """Take in what was found at `planner.x`, and put the next points there.
+    """Take in the values and gradients at `planner.x`, and put the next points there.
 
-    It calls each large part itself, since numba compiles a part again for each level above it.
+    The large functions are all called from here, because numba compiles an inlined function
+    again for each level of calls above it.
     """
     for i in live:
         own = rows.vectors[i], rows.curvature[i], rows.shape[i], rows.minima[i], rows.samples[i]
@@ -271,20 +274,20 @@ def advance(
         if status == PAUSED and _goes_on(row, planner, settings):
             status = WAITING if run.evolving else descent.proceed(row)
         if status != WAITING:
-            found = _close(row, settings, status == ENDED)
+            found = _end_simulation(row, settings, status == ENDED)
             move = _choose(row, planner, settings)
             if run.simulations == 1 and (run.root_failed or run.root_flat):
-                move = moves.SECOND_LOOK  # which tells noise and rounding from a kink
+                move = moves.RESUME_MOVE  # a second descent tells noise or rounding from a kink
             if run.simulations > 1 and not run.varied:
-                move = moves.ANYWHERE
-            if run.walls and run.root_walled and run.idle == 0:
-                move = moves.ALONG_THE_EDGE
+                move = moves.RESTART_MOVE
+            if run.blocked_steps and run.root_blocked and run.idle == 0:
+                move = moves.WIDE_EVOLUTION_MOVE  # it can follow the edge of a NaN region
             if settings.learning:
-                _note(row, planner, CLOSED, found)
-                _note(row, planner, move, False)
+                _log_decision(row, planner, CLOSED, found)
+                _log_decision(row, planner, move, False)
             moves.begin(row, move)
-            _open(row, move)
-            # Finishing some descents regardless keeps the minima, and so the bowl, supplied.
+            _start_simulation(row, move)
+            # Some descents always finish, so that there are minima to fit a bowl to.
             share = settings.commitment * (1.0 if settings.learning or not run.evolving else 0.0)
             run.committed = next_uniform(row.streams, row.number) < share
         if run.evolving:

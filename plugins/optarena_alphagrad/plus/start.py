@@ -1,4 +1,4 @@
-"""What alphagrad-plus settles before it searches: each coordinate's unit, and the noise."""
+"""What alphagrad-plus measures before it searches: each coordinate's unit, and the noise."""
 
 import numpy as np
 
@@ -24,11 +24,11 @@ def _change(batch: Batch, x: Floats, where: Mask, values: Floats) -> Floats:
 def first_state(batch: Batch, values: Floats) -> state.Row:
     """The runs' state, given the values at their start points."""
     x0, (low, high) = batch.x0, batch.start_box
-    # The start box round a lone x0 is at least 1 wide. A tiny coordinate may mean "about zero"
-    # or give the true scale, and whether the value responds to it tells which.
-    made_up = (low == x0 - 1) | (high == x0 + 1)
-    tiny = made_up & (np.abs(x0) > 1e-150) & (np.abs(x0) < _TINY)
-    # Noise ruins finite differences, and would pass for that response.
+    # A start box that is inferred from x0 reaches at least 1 to each side. A tiny coordinate may
+    # mean "about zero" or give the true scale. It gives the scale if the value responds to it.
+    inferred_box = (low == x0 - 1) | (high == x0 + 1)
+    tiny = inferred_box & (np.abs(x0) > 1e-150) & (np.abs(x0) < _TINY)
+    # Noise is measured first, as it ruins finite differences and could be taken for a response.
     noise = _change(batch, x0, tiny.any(axis=1) | (not batch.exact_gradient), values)
     response = _change(batch, np.where(tiny, 1.5 * x0, x0), tiny.any(axis=1), values)
     expected = np.sqrt(np.abs(x0 * tiny).max(axis=1)) * np.abs(np.nan_to_num(values))

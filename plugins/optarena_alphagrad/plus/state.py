@@ -20,70 +20,138 @@ PAIRS = 12
 MAX_POPULATION = 64
 MOVES = 22
 
-TRIAL, TRIAL_GRADIENT, POINT, GRADIENT, ANCHOR, ANCHOR_GRADIENT, DIRECTION = range(7)
-ROOT, ORIGIN, STEP, CHANGE, WORK, REACH, VECTORS = range(7, 14)
-"""Rows of `Row.vectors`. A descent's best point is POINT, and it began at ORIGIN.
-REACH is the least length that a finite difference is a share of."""
+# Rows of `Row.vectors`.
+TRIAL, TRIAL_GRADIENT = 0, 1  # the point that is being evaluated
+POINT, GRADIENT = 2, 3  # the best point of the current local search
+ANCHOR, ANCHOR_GRADIENT, DIRECTION = 4, 5, 6  # where the line search began, and its direction
+ROOT, ORIGIN = 7, 8  # the run's best point, and the current local search's first
+STEP, CHANGE = 9, 10  # the last step, and the change of gradient over it
+WORK, REACH = 11, 12  # scratch space, and the least length that a difference step is a share of
+VECTORS = 13
+
 LOWER, UPPER, START_LOWER, START_UPPER, UNIT = range(5)
-"""Rows of `Row.space`. All but UNIT itself are in units."""
+"""Rows of `Row.space`: the bounds and the start box in units, and each coordinate's unit."""
 FREE, PRICED, DIFFERENCES = range(3)
-"""How gradients come: with each value, on request, or not at all."""
+"""Gradients come free with each value, cost extra evaluations, or are finite differences."""
 WAITING, PAUSED, ENDED = range(3)
 """A local search wants a point evaluated, stands between two steps, or can do no more."""
 VISITS, RETURNS, TRIES, WINS, FINDS, TALLIES = range(6)
-"""A move's record: at this root, its tries and its returns to known minima; in all, its tries,
-its new roots and its new minima."""
+"""What is counted for each move. Since the root last changed: its tries, and its returns to known
+minima. Over the whole run: its tries, its new roots and its new minima."""
 
-_WHOLE = (
-    *("rounds", "spent", "budget", "simulations", "idle", "stored", "stored_changes", "fitted"),
-    *("move", "began", "steps", "next_review"),  # the simulation
-    *("stage", "trials", "axis", "updates", "population", "member", "stale"),  # its local search
-    "walls",  # its steps cut very short by a lack of values, since the last that met none
-)
-_REAL = (
-    *("first_value", "root_value", "root_gain", "root_jump", "root_rate", "root_condition"),
-    *("root_length", "root_cost", "kept_spacing", "failures", "noise", "voids"),
-    *("value", "opening_value", "reviewed_value", "previous_drop", "expected_drop", "length"),
-    *("first_length", "trial_value", "anchor_value", "alpha", "low", "high", "slope", "low_slope"),
-    *("spacing", "ahead", "sigma"),
-    *("lowest", "highest", "penalty"),  # the extreme values, and one that stands for no value
-)
-_FLAGS = (
-    *("root_flat", "root_failed", "root_open", "root_shaped", "root_evolved", "root_walled"),
-    *("evolving", "committed", "central", "flat", "failed", "wants_gradient", "probing", "walled"),
-    "varied",  # whether any value has differed from the first
-    "double",  # whether any value has needed more than single precision
-)
+# One record for each run. Every field is a scalar, except for the two that give a shape.
+# Lengths are in units. A round is one exchange of a point and a value with the harness.
 RUN = np.dtype(
     [
-        *((name, "i8") for name in _WHOLE),
-        *((name, "f8") for name in _REAL),
-        ("counts", "f4", (MOVES, TALLIES)),
-        ("tallies", "f4", (MOVES, TALLIES)),  # log(1 + count)
-        *((name, "?") for name in _FLAGS),
+        # The run
+        ("rounds", int),  # values received so far
+        ("spent", int),  # evaluations charged so far
+        ("budget", int),  # evaluations allowed
+        ("simulations", int),  # simulations completed
+        ("idle", int),  # simulations since the root last improved clearly
+        ("stored", int),  # rows of `Row.minima` in use
+        ("stored_changes", int),  # new minima stored so far
+        ("fitted", int),  # `stored_changes` when a bowl was last fitted
+        ("first_value", float),  # the first finite value
+        ("lowest", float),  # the least finite value
+        ("highest", float),  # the greatest finite value
+        ("penalty", float),  # a constant that stands for "no value"; infinite if none is known
+        ("noise", float),  # how far two values at one point differed; 0 without noise
+        ("nonfinite_share", float),  # the running share of values that were not finite
+        ("failures", float),  # the running share of descents that ended with `failed`
+        ("kept_spacing", float),  # the `spacing` that new descents start with
+        ("counts", "f4", (MOVES, TALLIES)),  # what is counted for each move
+        ("tallies", "f4", (MOVES, TALLIES)),  # log(1 + counts), for the network
+        ("varied", bool),  # whether any value has differed from the first
+        ("double", bool),  # whether any value has needed more than single precision
+        # The root, and the local search that found it
+        ("root_value", float),  # its value
+        ("root_gain", float),  # the fall in value at its last clear improvement
+        ("root_jump", float),  # the distance that it moved then
+        ("root_rate", float),  # the log gain per evaluation that is expected of a new move
+        ("root_condition", float),  # the largest reciprocal on the diagonal of `Row.shape`
+        ("root_length", float),  # the search's last `length`
+        ("root_cost", float),  # the evaluations that it took
+        ("root_flat", bool),  # its `flat`
+        ("root_failed", bool),  # its `failed`
+        ("root_unfinished", bool),  # whether it was cut short
+        ("root_shaped", bool),  # whether it left a usable `Row.shape`
+        ("root_evolved", bool),  # its `evolving`
+        ("root_blocked", bool),  # whether it ended with `blocked_steps`
+        # The current simulation
+        ("move", int),  # its index in the table of moves
+        ("began", int),  # `spent` when it began
+        ("steps", int),  # the descent's steps, or the evolution strategy's generations
+        ("next_review", int),  # the step at which to decide again whether it goes on
+        ("value", float),  # the value at POINT
+        ("opening_value", float),  # its first finite value
+        ("reviewed_value", float),  # `value` at the last review
+        ("previous_drop", float),  # the fall in value between the last two reviews
+        ("expected_drop", float),  # the fall that the next step promises
+        ("length", float),  # the length of the last step
+        ("first_length", float),  # the length that the first step was given
+        ("evolving", bool),  # whether it runs the evolution strategy, not a descent
+        ("committed", bool),  # whether it runs to its end, whatever the network predicts
+        # A descent
+        ("stage", int),  # which value or gradient it is waiting for
+        ("updates", int),  # BFGS updates since the curvature was reset
+        ("blocked_steps", int),  # very short steps among the latest that were all `blocked`
+        ("flat", bool),  # whether it found no downhill direction at its start
+        ("failed", bool),  # whether a line search failed although a clear fall was expected
+        ("wants_gradient", bool),  # whether the next evaluation pays for a gradient
+        # Its line search, whose steps are multiples of DIRECTION
+        ("trials", int),  # trials that count towards the limit
+        ("alpha", float),  # the step to TRIAL
+        ("low", float),  # the step to POINT, which is the low end of the bracket
+        ("high", float),  # the shortest step that went too far
+        ("slope", float),  # the slope at ANCHOR
+        ("low_slope", float),  # the slope at POINT
+        ("anchor_value", float),  # the value at ANCHOR
+        ("trial_value", float),  # the value at TRIAL
+        ("blocked", bool),  # whether a trial has met a value that is not finite
+        # Its finite differences
+        ("probing", bool),  # whether they are under way
+        ("central", bool),  # whether they are central, not forward
+        ("axis", int),  # twice the coordinate being probed, plus 1 for the probe behind TRIAL
+        ("spacing", float),  # their step, as a share of the coordinate's size
+        ("ahead", float),  # the value ahead of TRIAL, kept until the one behind arrives
+        # The evolution strategy
+        ("population", int),  # members in a generation
+        ("member", int),  # the member that is being evaluated
+        ("stale", int),  # generations since `value` last fell
+        ("sigma", float),  # the step size
     ],
     align=True,
 )
 
 
 class Row(NamedTuple):
-    """One run's state. `new_rows` gives the same for a batch, with a leading axis on its own."""
+    """One run's state. In the one that `new_rows` gives, the first seven have an axis of runs."""
 
     run: Any
+    """A record of `RUN`."""
     vectors: Floats
+    """(VECTORS, D)"""
     curvature: Floats
-    """The inverse Hessian; or limited-memory pairs; or the evolution strategy's transformation."""
+    """(D, D): the inverse Hessian, or the evolution strategy's transformation. Beyond `DENSE` it is
+    (2 PAIRS + 1, D): the remembered steps, their changes of gradient, and their inner products."""
     shape: Floats
-    """The Cholesky factor of the root's inverse Hessian, scaled to a mean square of 1."""
+    """(D, D): the Cholesky factor of the root's inverse Hessian, scaled to a mean square of 1.
+    Beyond `DENSE` it is empty."""
     minima: Floats
-    """The best nodes, best first: each one's point, then its value."""
+    """(capacity, D + 1): the best minima, best first; each one's point, then its value."""
     samples: Floats
-    """A generation: normal draws, then the value."""
+    """(MAX_POPULATION, D + 1): a generation; each member's normal draws, then its value."""
     space: Floats
+    """(5, D)"""
     scratch: Floats
+    """Working space that all runs share."""
     streams: Words
+    """The random streams of all runs."""
     number: int
+    """This run's row in the batch."""
     gradients: int
+    """FREE, PRICED or DIFFERENCES."""
 
 
 def new_rows(space: Floats, streams: Words, gradients: int) -> Row:
@@ -105,7 +173,7 @@ def new_rows(space: Floats, streams: Words, gradients: int) -> Row:
     )
 
 
-# A copy of these loops at each call would double the time that LLVM takes, and gain no speed.
+# These loops stay out of line: inlining them doubles the time to compile, and gains no speed.
 
 
 @inline

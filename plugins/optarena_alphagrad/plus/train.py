@@ -7,8 +7,7 @@ import click
 import numpy as np
 import torch
 
-from optarena import InputError
-from optarena.training import TrainingProblem, load_problems
+from optarena.training import TrainingProblem
 from optarena.typing import Floats, Ints
 from optarena_alphagrad.forward import Singles, pack
 from optarena_alphagrad.network import new_network
@@ -17,12 +16,12 @@ from optarena_alphagrad.plus.features import COSTS, GAINS, INPUTS, OUTPUTS, TALL
 from optarena_alphagrad.plus.optimizer import AlphaGradPlus
 from optarena_alphagrad.plus.planner import ACTION, CLOSED, COLUMNS, FOUND, ROUND, ROW, SPENT
 from optarena_alphagrad.plus.state import TALLIES
-from optarena_learning.command import Job, train_command
+from optarena_learning.command import Job, problems_with_known_minimum, train_command
 from optarena_learning.training import Training, arrays_of
 
 _SOLVED = 1e-10
 _RUNS, _PROBLEMS_PER_ROUND, _DECISIONS_PER_PROBLEM, _MINIBATCH = 64, 10, 12_000, 512
-_JOURNAL_ENTRIES = 400_000
+_LOG_ENTRIES = 400_000
 _HALF_GAIN = 0.2
 """The fall in log10 regret that earns half of the greatest gain."""
 _FIND_GAIN = 0.005
@@ -30,19 +29,19 @@ _FIND_GAIN = 0.005
 _EXPLORER = AlphaGradPlus(model="untrained", exploration=0.15, commitment=0.15)
 
 
-def outcomes(journal: Singles, digits: Floats, spent: Ints, price: float) -> Singles:
-    """Each decision's inputs, tallies and action, and the gain and cost of its simulation's rest.
+def outcomes(decision_log: Singles, digits: Floats, spent: Ints, price: float) -> Singles:
+    """Each decision's inputs, tallies, action, and gain and cost up to its simulation's end.
 
-    `digits[round, row]` is -log10 of the regret, and `spent` is what each row used in all.
+    `digits[round, row]` is -log10 of the regret, `spent` is what each row used in all, and `price`
+    is the evaluations for a value with its gradient.
     """
     ends = np.zeros((len(spent), COLUMNS), np.float32)
     ends[:, ROW], ends[:, ROUND], ends[:, SPENT] = np.arange(len(spent)), len(digits) - 1, spent
     ends[:, ACTION] = CLOSED
-    entries = np.vstack([journal, ends])
+    entries = np.vstack([decision_log, ends])
     entries = entries[np.argsort(entries[:, ROW], kind="stable")]
-    closings, decisions = (
-        np.flatnonzero((entries[:, ACTION] == CLOSED) == c) for c in (True, False)
-    )
+    closed = entries[:, ACTION] == CLOSED
+    closings, decisions = np.flatnonzero(closed), np.flatnonzero(~closed)
     before, after = entries[decisions], entries[closings[np.searchsorted(closings, decisions)]]
     rows = before[:, ROW].astype(int)
     fall = digits[after[:, ROUND].astype(int), rows] - digits[before[:, ROUND].astype(int), rows]
@@ -59,17 +58,17 @@ def _play(
     """A sample of the decisions in some runs of a problem, and the runs' mean AOCC."""
     seed, solved = int(rng.integers(2**62)), {"regret": _SOLVED, "judge": "best"}
     runs = problem.vary(seed=seed, success=solved, stop_at_success=True).start(range(_RUNS))
-    batch, journal = runs.batch, np.zeros((_JOURNAL_ENTRIES, COLUMNS), np.float32)
+    batch, decision_log = runs.batch, np.zeros((_LOG_ENTRIES, COLUMNS), np.float32)
     regrets = [runs.regret]
-    for _ in _EXPLORER.rounds(batch, network, journal):
+    for _ in _EXPLORER.rounds(batch, network, decision_log):
         regrets.append(runs.regret)
-        if journal[0, 0] + 3 * _RUNS >= len(journal):
+        if decision_log[0, 0] + 3 * _RUNS >= len(decision_log):
             break
     runs.raise_errors()
     # Before a first finite value there is no regret, and finding one counts as a gain.
     regret = np.nan_to_num(np.array(regrets), nan=np.inf)
     digits = -np.log10(regret.clip(_SOLVED, 1e300))
-    entries = journal[1 : 1 + int(journal[0, 0])]
+    entries = decision_log[1 : 1 + int(decision_log[0, 0])]
     decisions = outcomes(entries, digits, runs.evaluations, 1 + batch.gradient_cost)
     aocc = runs.finish().aocc.mean()
     return decisions[rng.permutation(len(decisions))[:_DECISIONS_PER_PROBLEM]], float(aocc)
@@ -86,21 +85,12 @@ def losses(network: torch.nn.Module, decisions: torch.Tensor) -> tuple[torch.Ten
     return gain_loss.mean(), (log_ratio.exp() - log_ratio - 1).mean()
 
 
-def _suite_problems(job: Job) -> list[TrainingProblem]:
-    problems = load_problems(job.suite) if job.suite else []
-    for problem in problems:
-        if not problem.known_value:
-            remedy = "give it `optimum_value`, since training measures regret"
-            raise InputError(f"{job.suite}: the optimum of {problem.label} is unknown; {remedy}")
-    return problems
-
-
 @train_command("alphagrad-plus")
 @click.option("--rounds", type=click.IntRange(1), default=60, help="Of play and learning.")
 @click.option("--lr", type=click.FloatRange(0, 1, min_open=True), default=3e-3, help="Adam's step.")
 def train(job: Job, rounds: int, lr: float) -> None:
     """Train alphagrad-plus on generated functions, or on a suite's problems."""
-    own = _suite_problems(job)
+    own = problems_with_known_minimum(job.suite)
     described = [problem.describe() for problem in own] or "generated"
     training = Training(job, {"rounds": rounds, "lr": lr, "problems": described})
     problems = own or generated_problems()
@@ -130,5 +120,6 @@ def train(job: Job, rounds: int, lr: float) -> None:
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimizer.step()
             history.append((gain_loss.item(), cost_loss.item()))
-        training.record(**dict(zip(("gain_loss", "cost_loss"), np.mean(history, 0), strict=True)))
+        mean_losses = np.mean(history, axis=0)
+        training.record(gain_loss=mean_losses[0], cost_loss=mean_losses[1])
     training.finish(network)

@@ -41,7 +41,7 @@ class History:
         return cls(np.zeros((rows, 1 + _RECENT, dimension)), np.full((rows, 1 + _RECENT), np.inf))
 
     def observe(self, x: Floats, y: Floats) -> None:
-        """Add a query. A value that is not finite counts as the worst of the five in hand."""
+        """Add a query. A value that is not finite counts as the worst of the five stored."""
         if not (finite := np.isfinite(y)).all():
             y = np.where(finite, y, self.y.max(axis=1))
         y = y.clip(-_LARGEST, _LARGEST)

@@ -95,5 +95,5 @@ class LstmL2O:
 
     def minimize_batch(self, batch: Batch) -> None:
         """Run the model for this dimension, or skip the runs if there is none."""
-        # A user's model has learned the size and offset of its own family's values.
+        # A user's model is not rescaled, as it has learned the size and offset of its own values.
         search(_network(self._trained_for(batch.dimension)), batch, rescale=self.weights is None)

@@ -25,7 +25,7 @@ class Rescaling:
 
     def __init__(self, history: History) -> None:
         self._history, self._queries = history, 0
-        self._first = np.zeros(len(history.y))  # the size of the first value that had one
+        self._first = np.zeros(len(history.y))  # |y| of the first finite, nonzero value
         self._factor = np.ones(len(history.y))
         self._highest = np.full(len(history.y), -np.inf)
 

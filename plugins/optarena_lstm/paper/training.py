@@ -70,13 +70,13 @@ def backpropagate(network: Network, runs: TrainingRuns, alpha: float) -> float:
     known, a run's best value stands in for it.
     """
     queries, values, gradients = _unroll(network, runs)
-    sound = np.isfinite(values) & np.isfinite(gradients).all(axis=2)
-    values = np.where(sound, values, np.inf)
+    usable = np.isfinite(values) & np.isfinite(gradients).all(axis=2)
+    values = np.where(usable, values, np.inf)
     floor = np.fmin(runs.optimum_value, values.min(axis=0))
-    regret = np.subtract(values, floor, out=np.zeros_like(values), where=sound)
+    regret = np.subtract(values, floor, out=np.zeros_like(values), where=usable)
     softened = regret + np.median(regret, axis=1, keepdims=True)
-    sound &= softened > 0
-    softened[~sound], gradients[~sound] = 1.0, 0.0
+    usable &= softened > 0
+    softened[~usable], gradients[~usable] = 1.0, 0.0
     weights = iteration_weights(len(queries), alpha)
     slopes = gradients * (weights[:, None] / softened / values.shape[1])[:, :, None]
     first = max(1, int((weights < _NEGLIGIBLE * weights[-1]).sum()))
@@ -113,6 +113,6 @@ def train(job: Job, problems: Sequence[TrainingProblem], settings: Settings) -> 
         lion.step()
         training.record(loss=loss)
         if (step + 1) % settings.epoch == 0 or step + 1 == settings.steps:
-            seed = training.seed_for(0, 1)
-            training.offer(network, _validate(network, problems, seed, settings.validation))
+            score = _validate(network, problems, training.seed_for(0, 1), settings.validation)
+            training.record_validation(network, score)
     training.finish(network, half=True)

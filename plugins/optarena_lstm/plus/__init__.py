@@ -1,1 +1,1 @@
-"""`lstm-l2o-plus`: a search on two quadratic models, whose knobs an LSTM turns."""
+"""`lstm-l2o-plus`: a search on two quadratic models, whose hyperparameters an LSTM sets."""

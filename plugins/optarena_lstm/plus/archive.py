@@ -1,4 +1,4 @@
-"""Keeps each run's points, and measures the scale on which it now works."""
+"""Stores each run's points, and measures the scales of its values and distances."""
 
 import math
 
@@ -14,7 +14,7 @@ _FAR_ABOVE = 1e30
 
 @inline
 def _store(run: Record, xs: Floats, ys: Floats, x: Floats, y: float) -> None:
-    """The oldest point makes room, unless it is the best."""
+    """Store a point in the place of the oldest one that is not the best."""
     if run.count == 0:
         run.stored = run.best = run.newest = run.stall = run.modelled = 0
         run.progress = run.lead = run.step = run.probe = 0.0
@@ -32,9 +32,10 @@ def _store(run: Record, xs: Floats, ys: Floats, x: Floats, y: float) -> None:
 
 @inline
 def _fill_gaps(ys: Floats, best: int, gaps: Floats) -> None:
-    """Each value less the best. A penalty, or one that is not finite, counts as the worst other.
+    """Fill `gaps` with each value less the best.
 
-    A penalty is a value that dwarfs all the others, such as 1e300.
+    A value that is not finite, or a penalty that is far above all the others, such as 1e300, gets
+    the largest of the other gaps.
     """
     worst = second = 0.0
     for i in range(len(ys)):
@@ -68,24 +69,24 @@ def _level_and_spread(xs: Floats, gaps: Floats, best: int, rank: float) -> tuple
 
 
 @kernel
-def observe(archive: Archive, rows: Ints, x: Floats, y: Floats, knobs: Records) -> None:
-    """Add each row's evaluation."""
+def observe(archive: Archive, rows: Ints, x: Floats, y: Floats, hyperparameters: Records) -> None:
+    """Store each row's point `x[row]` and value `y[row]`, and update the run's statistics."""
     dimension = x.shape[1]
     for row in rows:
-        run, k, xs, ys = archive.runs[row], knobs[row], archive.x[row], archive.y[row]
+        run, hyper, xs, ys = archive.runs[row], hyperparameters[row], archive.x[row], archive.y[row]
         _store(run, xs, ys, x[row], y[row])
         change = ys[run.newest] - ys[run.best]
         if change < 0:
             run.best = run.newest
         gaps = archive.gaps[row, : run.stored]
         _fill_gaps(ys[: run.stored], run.best, gaps)
-        level, run.spread = _level_and_spread(xs, gaps, run.best, 1 + k.rank * dimension)
+        level, run.spread = _level_and_spread(xs, gaps, run.best, 1 + hyper.rank * dimension)
         run.modelled = run.modelled + 1 if level > 0 and run.count > dimension else 0
         run.stall += 1
         if not run.modelled:
             continue
         last = run.level if run.modelled > 1 else level
-        run.shrink = math.log(min(max(level / last, 1e-30), 1e30)) / (1 + k.inertia)
+        run.shrink = math.log(min(max(level / last, 1e-30), 1e30)) / (1 + hyper.inertia)
         run.level = last * math.exp(run.shrink)
         run.progress += (run.shrink - run.progress) / (dimension + 2)
         run.change = min(max(change / last, -1e6), 1e6) if change < np.inf else 1e6
@@ -93,6 +94,6 @@ def observe(archive: Archive, rows: Ints, x: Floats, y: Floats, knobs: Records) 
         for j in range(dimension):  # a run that has left the box is on a larger scale than it
             size = max(size, run.size * abs(xs[run.best, j]))
         spread = max(run.spread / size, 1e-15)
-        run.reach = k.reach * size * max(spread ** (k.follow / (1 + k.follow)), spread)
+        run.reach = hyper.reach * size * max(spread ** (hyper.follow / (1 + hyper.follow)), spread)
         if run.change < -1e-3:
             run.stall = 0

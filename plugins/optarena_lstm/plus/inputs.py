@@ -31,7 +31,7 @@ def _describe_fit(fit: Record, out: Singles) -> None:
     out[5] = _squash(fit.additive / 2 + 1.5)
     out[6] = _squash(fit.white / 3 + 2)
     out[7] = _squash(math.log(fit.scale))
-    out[8] = _squash(math.log(fit.doubt) / 1.5 + 0.5)
+    out[8] = _squash(math.log(fit.uncertainty) / 1.5 + 0.5)
     out[9] = _squash(math.log(fit.newton) / 1.5 + 0.3)
     out[10] = _squash(fit.least * 2 - 0.5)
     out[11] = _squash(fit.most - 1)
@@ -42,7 +42,10 @@ def _describe_fit(fit: Record, out: Singles) -> None:
 def describe(
     runs: Records, separable: Records, full: Records, rows: Ints, dimension: int, inputs: Singles
 ) -> None:
-    """Bounded inputs, none of which changes with the box's size or under a * f + b."""
+    """Fill these rows of `inputs`, (rows, INPUTS).
+
+    Each input is bounded, and none changes with the box's size or when f becomes a * f + b.
+    """
     for row in rows:
         run, out = runs[row], inputs[row]
         out[0] = 1 - 4 / (dimension + 1)

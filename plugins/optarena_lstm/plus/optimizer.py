@@ -9,29 +9,30 @@ from pydantic import Field
 from optarena import Batch
 from optarena_learning.weights import Arrays, load_weights
 from optarena_lstm import WEIGHTS
-from optarena_lstm.plus.knobs import usual_knobs
-from optarena_lstm.plus.network import Steering, shapes
+from optarena_lstm.plus.hyperparameters import for_dimension
+from optarena_lstm.plus.network import CompiledPolicy, shapes
 from optarena_lstm.plus.search import Search, parts
 
 KIND = "lstm-l2o-plus"
 
 
-def minimize(batch: Batch, arrays: Arrays, steered: bool) -> None:
-    """Run the batch to its end under these weights."""
+def minimize(batch: Batch, arrays: Arrays, use_network: bool) -> None:
+    """Run the batch to its end under these weights. Without the network, it is the control."""
     for part in parts(batch):
-        search = Search(batch, part, usual_knobs(arrays["knobs"], batch.dimension))
-        steering = Steering(arrays, search)
+        search = Search(batch, part, for_dimension(arrays["knobs"], batch.dimension))
+        policy = CompiledPolicy(arrays, search)
         for rows in search.steps():
-            if steered:
-                steering.turn(steering.advance(rows))
+            if use_network:
+                policy.apply(policy.advance(rows))
 
 
 @dataclass(frozen=True)
 class LstmL2OPlus:
-    """Steps to the minimum of a fitted quadratic, and probes where the fit is unsure."""
+    """Steps to the minimum of a fitted quadratic, and probes where the fit is uncertain."""
 
     network: Annotated[
-        bool, Field(description="If false, the control: the same search with trained, fixed knobs.")
+        bool,
+        Field(description="If false, the control: the same search with fixed hyperparameters."),
     ] = True
     weights: Annotated[
         Path | None, Field(description="A file from `optarena train lstm-l2o-plus`.")

@@ -1,4 +1,4 @@
-"""The search, an evaluation at a time."""
+"""The loop of the search: evaluate, fit the two models, and propose the next points."""
 
 from collections.abc import Iterator
 
@@ -7,16 +7,16 @@ import numpy as np
 from optarena import Batch
 from optarena.typing import Floats, Ints
 from optarena_lstm.plus.archive import observe
-from optarena_lstm.plus.descents import open_up, restart
 from optarena_lstm.plus.fit import fit_models
+from optarena_lstm.plus.hyperparameters import NAMES, RECORD
 from optarena_lstm.plus.inputs import INPUTS, describe
-from optarena_lstm.plus.knobs import RECORD
+from optarena_lstm.plus.restarts import initial_design, restart
 from optarena_lstm.plus.state import new_archive, new_model
 from optarena_lstm.plus.step import adapt, diagonalise, propose
 
 _FURTHEST = 1e30
 _NUMBERS = 2**24
-"""About how much state is held at once."""
+"""About how many numbers of state are held at once."""
 
 
 def _points(dimension: int) -> tuple[int, int]:
@@ -46,9 +46,9 @@ def _space(batch: Batch, x0: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 class Search:
-    """Some rows of a batch, each with a row of `knobs` that may be changed between steps."""
+    """Searches some rows of a batch. Each row's `hyperparameters` may change between steps."""
 
-    def __init__(self, batch: Batch, part: slice, knobs: Floats) -> None:
+    def __init__(self, batch: Batch, part: slice, hyperparameters: Floats) -> None:
         self._batch, self._part = batch, part
         self._where = np.zeros(batch.size, bool)
         self._where[part] = True
@@ -62,9 +62,9 @@ class Search:
         self._period = -(-dimension // 10)  # evaluations between fits, each of which costs D^3
         self._archive = new_archive(size, dimension, 2 * max(self._points))
         self._models = new_model(size, dimension), new_model(size, dimension)
-        self.knobs: Floats = np.broadcast_to(knobs, (size, knobs.shape[-1])).copy()
-        named = self.knobs.view(RECORD)[:, 0]
-        self._shared, self._own = named["shared"], (named["separable"], named["full"])
+        self.hyperparameters: Floats = np.broadcast_to(hyperparameters, (size, len(NAMES))).copy()
+        named = self.hyperparameters.view(RECORD)[:, 0]
+        self._shared, self._per_model = named["shared"], (named["separable"], named["full"])
         self.runs = self._archive.runs
         self.inputs = np.zeros((size, INPUTS), np.float32)
 
@@ -83,9 +83,9 @@ class Search:
         if not len(rows):
             return rows
         archive, modelled = self._archive, self.runs["modelled"]
-        for full, model, knobs in zip((False, True), self._models, self._own, strict=True):
-            adapt(model, rows[modelled[rows] > 1], knobs, full)
-            fit_models(archive, model, rows, knobs, self._streams, full, self._points[full])
+        for full, model, hyper in zip((False, True), self._models, self._per_model, strict=True):
+            adapt(model, rows[modelled[rows] > 1], hyper, full)
+            fit_models(archive, model, rows, hyper, self._streams, full, self._points[full])
             diagonalise(archive, model, rows, full)
             rows = rows[modelled[rows] > 0]
         fits = self._models[0].fits, self._models[1].fits
@@ -99,10 +99,10 @@ class Search:
         archive, streams, runs = self._archive, self._streams, self.runs
         modelled = runs["modelled"][rows] > 0
         runs["chosen"] = runs["lead"] + np.log(self._shared["favour"]) > 0
-        for full, model, knobs in zip((False, True), self._models, self._own, strict=True):
+        for full, model, hyper in zip((False, True), self._models, self._per_model, strict=True):
             if len(own := rows[modelled & (runs["chosen"][rows] == full)]):
-                propose(archive, model, own, knobs, streams, self._period, self._bounds, self._x)
+                propose(archive, model, own, hyper, streams, self._period, self._bounds, self._x)
         if not modelled.all():
-            open_up(
+            initial_design(
                 archive, rows[~modelled], self._shared, streams, self._bounds, self._box, self._x
             )

@@ -36,7 +36,7 @@ def diagonalise(archive: Archive, model: Model, rows: Ints, full: bool) -> None:
             run.modelled = 0  # the next fit starts afresh
             continue
         values, vectors = _eigen(hessian, full)
-        doubt = newton = 0.0
+        uncertainty = newton = 0.0
         fit.least, fit.most, narrowest, widest = math.inf, -math.inf, 0.0, math.inf
         for j in range(dimension):
             model.curvatures[row, j] = values[j]
@@ -45,10 +45,10 @@ def diagonalise(archive: Archive, model: Model, rows: Ints, full: bool) -> None:
                 hessian[m, j] = vectors[m, j]
                 along += vectors[m, j] * gradient[m]
             newton += (along / (2 * max(values[j], 0.05))) ** 2
-            doubt += max(model.covariance[row, j, j], 1e-14)
+            uncertainty += max(model.covariance[row, j, j], 1e-14)
             fit.least, fit.most = min(fit.least, values[j]), max(fit.most, values[j])
             narrowest, widest = max(narrowest, frame[j]), min(widest, frame[j])
-        fit.doubt = math.sqrt(doubt / dimension)
+        fit.uncertainty = math.sqrt(uncertainty / dimension)
         fit.newton = math.sqrt(newton)
         fit.condition = narrowest / widest
 
@@ -74,20 +74,20 @@ def _multiply(matrix: Floats, v: Floats, out: Floats, transposed: bool) -> None:
 
 
 @jit
-def _probe(covariance: Floats, k: Record, streams: Words, row: int) -> tuple[Floats, float]:
+def _probe(covariance: Floats, hyper: Record, streams: Words, row: int) -> tuple[Floats, float]:
     """A random direction in which the gradient is poorly known, and its deviation there."""
     direction, image = np.empty(len(covariance)), np.empty(len(covariance))
     for j in range(len(direction)):
         direction[j] = next_normal(streams, row)
-    for turn in range(min(math.ceil(k.aim), 6)):
+    for iteration in range(min(math.ceil(hyper.aim), 6)):
         _multiply(covariance, direction, image, False)
         _normalise(direction)
         _normalise(image)
         for j in range(len(direction)):
-            direction[j] += min(k.aim - turn, 1.0) * (image[j] - direction[j])
+            direction[j] += min(hyper.aim - iteration, 1.0) * (image[j] - direction[j])
     _normalise(direction)
     for j in range(len(direction)):
-        direction[j] *= abs(direction[j]) ** min(k.sharpen, 50.0)
+        direction[j] *= abs(direction[j]) ** min(hyper.sharpen, 50.0)
     _normalise(direction)
     _multiply(covariance, direction, image, False)
     variance = 0.0
@@ -144,43 +144,44 @@ def _newton_step(slopes: Floats, curvatures: Floats, radius: float, step: Floats
 
 @inline
 def _metric_root(model: Model, row: int, curvatures: Floats, root: Floats) -> None:
-    """Columns along which the damped model rises equally."""
+    """Fill `root` with columns along each of which the damped model rises equally."""
     for j in range(len(root)):
         for m in range(len(root)):
             root[j, m] = 0.0
         for i in range(len(root)):
             share = model.axes[row, i, j] / model.frame[row, i]
-            for m in range(len(root) if share else 0):
-                root[j, m] += share * model.hessian[row, i, m]
+            if share:
+                for m in range(len(root)):
+                    root[j, m] += share * model.hessian[row, i, m]
         for m in range(len(root)):
             root[j, m] /= math.sqrt(curvatures[m] + 0.01)
 
 
 @jit
 def propose(
-    archive: Archive, model: Model, rows: Ints, knobs: Records, streams: Words,
+    archive: Archive, model: Model, rows: Ints, hyperparameters: Records, streams: Words,
     period: int, bounds: Floats, x: Floats,
 ) -> None:  # fmt: skip
     """A probe from the best point, plus a damped Newton step if the model was just fitted."""
     dimension = x.shape[1]
     slopes, curvatures, step = np.empty(dimension), np.empty(dimension), np.empty(dimension)
-    root, turned = np.empty((dimension, dimension)), np.zeros(dimension)
+    root, rotated_step = np.empty((dimension, dimension)), np.zeros(dimension)
     for row in rows:
-        run, fit, k, vectors = archive.runs[row], model.fits[row], knobs[row], model.hessian[row]
-        lower, upper, point = bounds[row, 0], bounds[row, 1], x[row]
+        run, fit, hyper = archive.runs[row], model.fits[row], hyperparameters[row]
+        vectors, lower, upper, point = model.hessian[row], bounds[row, 0], bounds[row, 1], x[row]
         fresh = (run.modelled - 1) % period == 0
         if fresh:
             _multiply(vectors, model.gradient[row], slopes, True)
-            damping = k.damping * min(fit.doubt, 1.0)
+            damping = hyper.damping * min(fit.uncertainty, 1.0)
             for j in range(dimension):
                 value = model.curvatures[row, j]
-                curvatures[j] = max(value, -k.concave * value) + damping
-            run.step = _newton_step(slopes, curvatures, k.radius, step)
-            _multiply(vectors, step, turned, False)
-        direction, deviation = _probe(model.covariance[row], k, streams, row)
-        run.probe = min(k.explore * deviation**k.trust, k.widest)
+                curvatures[j] = max(value, -hyper.concave * value) + damping
+            run.step = _newton_step(slopes, curvatures, hyper.radius, step)
+            _multiply(vectors, step, rotated_step, False)
+        direction, deviation = _probe(model.covariance[row], hyper, streams, row)
+        run.probe = min(hyper.explore * deviation**hyper.trust, hyper.widest)
         for j in range(dimension):
-            newton = k.stride * turned[j] if fresh else 0.0
+            newton = hyper.stride * rotated_step[j] if fresh else 0.0
             step[j] = (newton + run.probe * direction[j]) / model.frame[row, j]
         _multiply(model.axes[row], step, point, True)
         outside = False
@@ -196,23 +197,25 @@ def propose(
 
 
 @jit
-def adapt(model: Model, rows: Ints, knobs: Records, full: bool) -> None:
+def adapt(model: Model, rows: Ints, hyperparameters: Records, full: bool) -> None:
     """Move each frame towards the one in which the fitted Hessian is the identity."""
     dimension = model.frame.shape[1]
     root = np.empty((dimension, dimension))
     for row in rows:
-        fit, k, vectors = model.fits[row], knobs[row], model.hessian[row]
+        fit, hyper, vectors = model.fits[row], hyperparameters[row], model.hessian[row]
         frame, stiffness = model.frame[row], model.stiffness[row]
         for m in range(dimension):
             value = model.curvatures[row, m] / fit.scale
-            value = min(max(value, -k.concave * value, k.soften), k.stiffen) ** min(k.rate, 1.5)
+            value = min(max(value, -hyper.concave * value, hyper.soften), hyper.stiffen)
+            value **= min(hyper.rate, 1.5)
             stiffness[m] = value * frame[m] ** 2
-            for j in range(dimension if full else 0):
-                root[j, m] = frame[j] * vectors[j, m] * math.sqrt(value)
+            if full:
+                for j in range(dimension):
+                    root[j, m] = frame[j] * vectors[j, m] * math.sqrt(value)
         if not full:
             continue
-        values, turn = _eigen(root @ root.T, True)
-        metric = turn.T @ model.axes[row]
+        values, rotation = _eigen(root @ root.T, True)
+        metric = rotation.T @ model.axes[row]
         for j in range(dimension):
             stiffness[j] = max(values[j], 1e-15 * values[-1])
             for m in range(dimension):

@@ -59,8 +59,8 @@ def test_the_steps_are_the_papers():
     ],
 )
 def test_the_reward_is_equation_3(x, after, expected):
-    ends = mdp.Ends(np.ones((1, 2)), 0.2, mdp.walls(2, -20, 20))
-    assert mdp.reward(ends, 0, np.array(x), 5.0, after) == expected
+    termination = mdp.Termination(np.ones((1, 2)), 0.2, np.array([[-20.0, -20], [20, 20]]))
+    assert mdp.reward(termination, 0, np.array(x), 5.0, after) == expected
 
 
 @jit

@@ -8,7 +8,7 @@ import torch
 from optarena.training import load_problems
 from optarena_alphagrad.paper.train import losses
 from optarena_alphagrad.plus import planner
-from optarena_alphagrad.plus.terrain import Terrain
+from optarena_alphagrad.plus.multimodal import MultimodalFunctions
 from optarena_alphagrad.plus.train import outcomes
 from optarena_learning.weights import load_weights
 
@@ -75,21 +75,23 @@ def test_the_losses_are_equations_5_and_6():
 
 
 def test_a_decision_is_credited_with_the_rest_of_its_simulation():
-    journal = np.zeros((4, planner.COLUMNS), np.float32)
-    journal[:, [planner.ROW, planner.ROUND, planner.SPENT, planner.ACTION]] = [
+    decision_log = np.zeros((4, planner.COLUMNS), np.float32)
+    decision_log[:, [planner.ROW, planner.ROUND, planner.SPENT, planner.ACTION]] = [
         [0, 1, 10, 3],
         [1, 1, 10, 5],
         [0, 2, 30, planner.CLOSED],
         [0, 2, 30, 7],
     ]
     digits = np.array([[0, 0], [1, 1], [1.2, 1], [1.2, 1.6]])
-    found = outcomes(journal, digits, np.array([40, 70]), price=2)
+    found = outcomes(decision_log, digits, np.array([40, 70]), price=2)
     np.testing.assert_allclose(found[:, -3:], [[3, 0.5, 10], [7, 0, 5], [5, 0.75, 30]], rtol=1e-6)
 
 
 @pytest.mark.parametrize("creased", [False, True])
-def test_terrain_has_its_stated_optimum_and_gradient(creased):
-    (problem,) = load_problems({"problems": [{"name": Terrain(creased), "dimension": 3}]})
+def test_a_multimodal_function_has_its_stated_optimum_and_gradient(creased):
+    (problem,) = load_problems(
+        {"problems": [{"name": MultimodalFunctions(creased), "dimension": 3}]}
+    )
     runs = problem.start(range(200))
     batch = runs.batch
     assert (batch.evaluate(runs.optimum_x) == 0).all()

@@ -25,7 +25,7 @@ def toy(events, job, rate):
         loss.backward()
         optimizer.step()
         training.record(loss=loss.item())
-        training.offer(network, -abs(step - 3))
+        training.record_validation(network, -abs(step - 3))
         events[step] = arrays_of(network)
     training.finish(network)
 

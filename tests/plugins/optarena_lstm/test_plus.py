@@ -52,8 +52,8 @@ def test_it_beats_all_three_model_based_solvers(medians, name, margin, dimension
 def test_the_network_beats_its_control_on_new_generated_functions(runs_of):
     """On the paper's seven the two are level: see docs/lstm.md."""
     problem = {"name": GeneratedFunctions(), "label": "generated", "dimension": 2}
-    steered, fixed = (runs_of(o, problem, runs=4000, budget=30).regret for o in (PLUS, CONTROL))
-    assert binomtest((steered < fixed).sum(), 4000, alternative="greater").pvalue < 0.01
+    learned, fixed = (runs_of(o, problem, runs=4000, budget=30).regret for o in (PLUS, CONTROL))
+    assert binomtest((learned < fixed).sum(), 4000, alternative="greater").pvalue < 0.01
 
 
 def test_scaling_the_values_or_the_box_changes_nothing():

@@ -8,13 +8,13 @@ import torch
 from optarena_learning.training import arrays_of
 from optarena_learning.weights import load_weights
 from optarena_lstm import WEIGHTS, family
-from optarena_lstm.plus.knobs import NAMES, UNTRAINED
-from optarena_lstm.plus.lessons import lessons
-from optarena_lstm.plus.network import Steering
+from optarena_lstm.plus.curriculum import curriculum
+from optarena_lstm.plus.hyperparameters import NAMES, UNTRAINED
+from optarena_lstm.plus.network import CompiledPolicy
 from optarena_lstm.plus.search import Search
-from optarena_lstm.plus.training import Policy, advantages, knob_slopes
+from optarena_lstm.plus.training import Policy, advantages, evolution_gradient
 
-PLANE = lessons([], 2)[1].problem
+PLANE = curriculum([], 2)[1].problem
 
 
 def test_the_shipped_weights_saw_generated_functions_only():
@@ -29,10 +29,12 @@ def test_the_compiled_network_is_torchs():
     torch.nn.init.normal_(policy.head.weight)
     runs = family.validation_runs(PLANE, 0, 9, 3)
     search = Search(runs.batch, slice(None), np.exp(UNTRAINED))
-    steering = Steering(arrays_of(policy), search)
-    steps = [(search.inputs.copy(), steering.advance(r).copy()) for r in search.steps() if len(r)]
-    inputs, turns = map(np.array, zip(*steps, strict=True))
-    assert policy(torch.tensor(inputs))[0].detach().numpy() == pytest.approx(turns, abs=1e-5)
+    compiled = CompiledPolicy(arrays_of(policy), search)
+    steps = [(search.inputs.copy(), compiled.advance(r).copy()) for r in search.steps() if len(r)]
+    inputs, log_multipliers = map(np.array, zip(*steps, strict=True))
+    assert policy(torch.tensor(inputs))[0].detach().numpy() == pytest.approx(
+        log_multipliers, abs=1e-5
+    )
 
 
 def test_advantages_by_hand():
@@ -40,11 +42,11 @@ def test_advantages_by_hand():
     assert found == pytest.approx([0 - 1 / 2 + 1 / 4, -1 + 1 / 2, 1])
 
 
-def test_the_evolution_strategy_points_a_spoiled_knob_back():
+def test_the_evolution_strategy_points_a_bad_hyperparameter_back():
     logs = UNTRAINED.copy()
     logs[[NAMES.index(f"{model}.stride") for model in ("separable", "full")]] = np.log(0.2)
     runs = family.training_runs(PLANE, 0, 30, 0, 500, copies=2)
-    slopes = knob_slopes(np.exp(logs), runs, np.random.default_rng(0))
+    slopes = evolution_gradient(np.exp(logs), runs, np.random.default_rng(0))
     assert NAMES[slopes.argmax()].endswith("stride")
 
 

@@ -1,13 +1,14 @@
-"""Generated landscapes with many minima, which teach the prior what lies beyond a descent.
+"""Generated functions with many minima, on which the prior learns what to do after a descent.
 
     d = x - optimum
     wells = the least over k of depth_k + width_k |A (d - centre_k)|^2, with depth_0 = centre_0 = 0
     waves = the sum over m of height_m sin^2(wave_m . d)
     crease = depth |across . d + bend sin(along . d)|^sharpness
-    f = scale (profile(wells) + waves + crease), perhaps in terraces or in single precision
+    f = scale (profile(wells) + waves + crease), perhaps as a step function or in single precision
 
-The profile is a power, which may level off into a plain. No term is negative, so the minimum is 0.
-A fenced one is NaN beyond two planes, which pass near the optimum or else hold it back.
+The profile is a power, which may level off. No term is negative, so the minimum is 0.
+A partial function is NaN beyond two planes. They pass near the optimum, or through it as active
+constraints.
 """
 
 import math
@@ -20,8 +21,8 @@ from optarena.compiled import inline, kernel
 from optarena.training import Streams
 from optarena.typing import Floats, Mask
 
-_SCALE, _POWER, _PLAIN, _TERRACE, _ROUNDED, _WELLS, _WAVES = range(7)
-_CREASE, _BEND, _SHARPNESS, _FENCE, _PUSH, _HEADER = range(7, 13)
+_SCALE, _POWER, _PLATEAU, _STEP_HEIGHT, _ROUNDED, _WELLS, _WAVES = range(7)
+_CREASE, _BEND, _SHARPNESS, _MARGIN, _PLANE_SLOPE, _HEADER = range(7, 13)
 _MAX_WELLS = 12
 
 
@@ -52,7 +53,7 @@ def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, _:
             if p[at + n] + p[at + n + 1] * square < least:
                 least, well = p[at + n] + p[at + n + 1] * square, at
         raised = least ** p[_POWER]
-        level = 1 / (1 + p[_PLAIN] * raised)
+        level = 1 / (1 + p[_PLATEAU] * raised)
         f, slope = raised * level, p[_POWER] * raised / least * level**2 if least else 0.0
         for j in range(n):
             g[j] = 0.0
@@ -69,29 +70,31 @@ def _evaluate(x: Floats, parameters: Floats, value: Floats, gradient: Floats, _:
         if p[_CREASE]:
             angle = _along(p, along, x[i])
             off = _along(p, across, x[i]) + p[_BEND] * math.sin(angle)
-            wall = p[_CREASE] * abs(off) ** p[_SHARPNESS]
-            f, slope = f + wall, p[_SHARPNESS] * wall / off if off else 0.0
+            crease = p[_CREASE] * abs(off) ** p[_SHARPNESS]
+            f, slope = f + crease, p[_SHARPNESS] * crease / off if off else 0.0
             for j in range(n):
                 g[j] += slope * (p[across + j] + p[_BEND] * math.cos(angle) * p[along + j])
-        for plane in range(across, matrix if p[_FENCE] < math.inf else 0, n):
-            room = p[_FENCE] + _along(p, plane, x[i])
-            f += p[_PUSH] * room if room >= 0 else math.nan
-            for j in range(n):
-                g[j] += p[_PUSH] * p[plane + j]
-        if p[_TERRACE] and f > 1e-5:
-            f = math.exp(p[_TERRACE] * math.floor(math.log(f) / p[_TERRACE]))
+        if p[_MARGIN] < math.inf:
+            for plane in range(across, matrix, n):
+                slack = p[_MARGIN] + _along(p, plane, x[i])
+                f += p[_PLANE_SLOPE] * slack if slack >= 0 else math.nan
+                for j in range(n):
+                    g[j] += p[_PLANE_SLOPE] * p[plane + j]
+        if p[_STEP_HEIGHT] and f > 1e-5:
+            f = math.exp(p[_STEP_HEIGHT] * math.floor(math.log(f) / p[_STEP_HEIGHT]))
         value[i] = p[_SCALE] * (np.float32(f) if p[_ROUNDED] else f)
         for j in range(n):
-            g[j] *= 0.0 if p[_TERRACE] and f > 1e-5 else p[_SCALE]
+            g[j] *= 0.0 if p[_STEP_HEIGHT] and f > 1e-5 else p[_SCALE]
 
 
 @dataclass(frozen=True)
-class Terrain:
+class MultimodalFunctions:
     """A `Problem` on [-5, 5]^D."""
 
+    __name__ = "Terrain"  # seeds the instances, so the shipped weights can be trained again
     creased: bool = False
     """Whether a sharp, winding crease runs through the optimum."""
-    fenced: bool = False
+    partial: bool = False
     """Whether part of the box has no value."""
 
     def domain(self, dimension: int) -> Domain:
@@ -131,18 +134,18 @@ class Terrain:
         header = np.empty((_HEADER, rows, 1, 1))
         header[_SCALE] = 10 ** uniform(-1, 3)
         header[_POWER] = np.where(has(0.5), 1, uniform(0.25, 1.2))
-        header[_PLAIN] = has(0.3) * 10 ** uniform(-0.5, 1)
-        header[_TERRACE] = has(0.05) * 10 ** uniform(-2, -0.3)
+        header[_PLATEAU] = has(0.3) * 10 ** uniform(-0.5, 1)
+        header[_STEP_HEIGHT] = has(0.05) * 10 ** uniform(-2, -0.3)
         header[_ROUNDED] = has(0.05)
         header[_WELLS] = np.where(has(0.3), np.floor(uniform(2, _MAX_WELLS + 1)), 1)
-        wavy = has(0.2 if self.creased or self.fenced else np.where(header[_WELLS] > 1, 0.5, 0.95))
+        wavy = has(0.2 if self.creased or self.partial else np.where(header[_WELLS] > 1, 0.5, 0.95))
         header[_WAVES] = n * wavy * (1 + has(0.4))
         header[_CREASE] = self.creased * 10 ** uniform(0, 4)
         header[_BEND], header[_SHARPNESS] = uniform(0, 1), uniform(0.35, 1.1)
         crease = streams.standard_normal((2, n)) * np.array([[1.0], [0.3]]) / math.sqrt(n)
-        held = self.fenced & has(0.5)
-        header[_FENCE] = np.where(held, 0, 10 ** uniform(-2, 0.3) if self.fenced else np.inf)
-        header[_PUSH] = held * 10 ** uniform(-2, 0)
+        active = self.partial & has(0.5)
+        header[_MARGIN] = np.where(active, 0, 10 ** uniform(-2, 0.3) if self.partial else np.inf)
+        header[_PLANE_SLOPE] = active * 10 ** uniform(-2, 0)
         parts = header.swapaxes(0, 1), optimum, crease, matrix, wells, waves
         parameters = np.hstack([part.reshape(rows, -1) for part in parts])
         return CompiledInstances(_evaluate, parameters, 0.0, optimum[:, 0])

@@ -1,4 +1,8 @@
-"""The positive numbers that govern the search, and the values that training starts from."""
+"""The positive numbers that govern the search, and the values that training starts from.
+
+A weights file stores their logarithms in the order of `NAMES`, as the array `knobs`. One that is
+described as odds, h, acts as the share h / (1 + h).
+"""
 
 import math
 
@@ -7,11 +11,11 @@ import numpy as np
 from optarena.typing import Floats
 
 SHARED = {
-    "first": 0.34,  # the opening's step along each axis
+    "first": 0.34,  # the initial design's step along each axis
     "rank": 0.27,  # times D: the rank of the gap that sets the level
     "inertia": 0.52,  # the odds of keeping the last level
     "reach": 0.3,  # the longest that a model's unit of length may be
-    "follow": 0.25,  # the odds that the reach shrinks with the spread of the best points
+    "follow": 0.25,  # the odds with which the reach follows the spread of the best points
     "memory": 2.1,  # the evaluations over which the models' predictions are compared
     "favour": 1.3,  # the odds given to the full model
 }
@@ -41,13 +45,13 @@ MODEL = {  # for the separable model, then the full one
     "stiffen": (13.0, 5.1),
     "rate": (1.0, 1.0),  # and the power of that factor which the frame takes up
     "concave": (0.43, 0.44),  # the share of a negative curvature that counts as positive
-    "damping": (0.48, 0.26),  # curvature added for each unit of doubt in the gradient
+    "damping": (0.48, 0.26),  # curvature added per unit of the gradient's uncertainty
     "radius": (1.3, 2.0),  # the longest Newton step
     "stride": (1.0, 0.93),  # the multiple of it that is taken
-    "explore": (0.36, 0.22),  # the probe's length is explore * doubt^trust, at most `widest`
+    "explore": (0.36, 0.22),  # probe length = min(explore * uncertainty^trust, widest)
     "trust": (0.74, 1.5),
     "widest": (1.5, 1.5),
-    "aim": (4.1, 3.2),  # power iterations towards the direction of most doubt
+    "aim": (4.1, 3.2),  # power iterations towards the direction of most uncertainty
     "sharpen": (4.4, 0.28),  # how far the probe is drawn to one axis
 }
 NAMES = [*SHARED, *(f"{model}.{name}" for model in ("separable", "full") for name in MODEL)]
@@ -63,20 +67,20 @@ RECORD = np.dtype(
 )
 """A row of numbers in the order of `NAMES`, read by name."""
 
-TURNED = (
+ADJUSTED = (
     *("favour", "rank", "reach", "growth", "mean", "diagonal", "cross", "noise_bias"),
     *("rate", "soften", "damping", "radius", "stride", "explore", "widest", "sharpen"),
 )
-"""The knobs that the network sets anew after each fit, by one factor for both models."""
+"""The hyperparameters that the network multiplies after each fit, alike for both models."""
 
 
-def blend(dimension: int) -> Floats:
-    """The weights of a knob's two trained logarithms: its mean, and its trend from D = 2 to 10."""
+def dimension_weights(dimension: int) -> Floats:
+    """The weights of the two trained rows of logarithms: the mean, and the trend over D."""
     return np.array([1.0, min(max(math.log(dimension / 4.5) / 1.6, -0.5), 0.5)])
 
 
-def usual_knobs(logs: Floats, dimension: int) -> Floats:
-    """The knobs for this dimension, from logarithms shaped (2, knobs)."""
-    mean, trend = blend(dimension)
-    knobs: Floats = np.exp(mean * logs[0] + trend * logs[1])
-    return knobs
+def for_dimension(logs: Floats, dimension: int) -> Floats:
+    """The hyperparameters for this dimension, from logarithms shaped (2, len(NAMES))."""
+    mean, trend = dimension_weights(dimension)
+    hyperparameters: Floats = np.exp(mean * logs[0] + trend * logs[1])
+    return hyperparameters

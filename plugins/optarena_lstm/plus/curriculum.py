@@ -20,11 +20,11 @@ _GENERATED = (  # dimension, evaluations for each dimension, noise, share of the
     (4, 40, 0.0, 1 / 16),
     (10, 16, 0.0, 1 / 16),
 )
-_ENOUGH = 6.0
+_FULL_DIGITS = 6.0
 """Each digit beyond this counts for less than the one before."""
 
 
-class Lesson(NamedTuple):
+class CurriculumItem(NamedTuple):
     """Some runs of a problem, taken in every step of training."""
 
     problem: TrainingProblem
@@ -32,11 +32,11 @@ class Lesson(NamedTuple):
     rows: int
 
 
-def lessons(problems: Sequence[TrainingProblem], batch: int) -> list[Lesson]:
-    """One for each problem, or else generated functions. Dearer runs are fewer."""
+def curriculum(problems: Sequence[TrainingProblem], batch: int) -> list[CurriculumItem]:
+    """An item for each problem, or else generated functions. Costlier items get fewer runs."""
     if problems:
         return [
-            Lesson(problem, problem.budget, max(2 * batch // problem.dimension, 2))
+            CurriculumItem(problem, problem.budget, max(2 * batch // problem.dimension, 2))
             for problem in problems
         ]
     found = []
@@ -44,13 +44,13 @@ def lessons(problems: Sequence[TrainingProblem], batch: int) -> list[Lesson]:
         entry = {"name": GeneratedFunctions(rotated=0.5), "dimension": dimension, "noise": noise}
         label = f"generated-{evaluations}"
         (problem,) = load_problems({"budget": 1, "problems": [entry | {"label": label}]})
-        found.append(Lesson(problem, evaluations * dimension, max(int(batch * share), 2)))
+        found.append(CurriculumItem(problem, evaluations * dimension, max(int(batch * share), 2)))
     return found
 
 
 def merit(runs: TrainingRuns) -> Floats:
-    """Digits so far, discounted so that easy functions do not outweigh the rest."""
+    """Each run's digits so far, discounted so that easy functions do not outweigh the rest."""
     digits = family.digits(runs.regret)
-    beyond = np.maximum(digits - _ENOUGH, 0)
-    discounted: Floats = np.minimum(digits, _ENOUGH) + 2 * np.log1p(beyond / 2)
+    beyond = np.maximum(digits - _FULL_DIGITS, 0)
+    discounted: Floats = np.minimum(digits, _FULL_DIGITS) + 2 * np.log1p(beyond / 2)
     return discounted
