@@ -25,11 +25,15 @@ def run(
     resume: bool = False,
     scheduler: Any = None,
 ) -> Results:
-    """Run a suite, given as a path or a dict. Nothing is written unless `out` names a folder.
+    """Run a suite and return its results.
 
-    `jobs` is the number of worker processes: by default up to the usable cores, and with 0 the
-    suite runs in the calling process. `resume` keeps the rows in `out` that still stand.
-    `scheduler` is a Dask client, or a scheduler's address, whose workers replace local ones.
+    Args:
+        suite: The path of a suite file, or a dict with the same keys.
+        out: The folder for the results. Without one, nothing is written.
+        jobs: The number of worker processes, by default up to the usable cores. With 0 the suite
+            runs in the calling process.
+        resume: Keep the rows in `out` that are still valid, and run only the others.
+        scheduler: A Dask client, or a scheduler's address, whose workers replace local ones.
     """
     folder = None if out is None else Path(out).expanduser().absolute()
     with open_executor(jobs, scheduler) as executor:
@@ -55,10 +59,23 @@ def minimize(
     score: Callable[..., Any] | None = None,
     score_draws: int = 30,
 ) -> OptimizeResult:
-    """Minimize `f(x)` from `x0`, calling it at most `budget` times. The arguments are a suite's.
+    """Minimize `f` in this process. An exception in `f` or in the optimizer is raised here.
 
-    Without noise, the result is never worse than `x0`. An exception in `f` or in the optimizer is
-    raised here.
+    Args:
+        f: Takes a (D,) array and returns a number; with `vectorized`, (n, D) and n numbers.
+        x0: The start point, (D,). Without noise, the result is never worse than it.
+        bounds: One (lower, upper) pair, a pair for each coordinate, or SciPy's `Bounds`.
+        optimizer: An optimizer's name, or your own optimizer. It is given `options`.
+        budget: The most calls of `f`: a number, or a multiple of the dimension such as "100*D".
+        gradient: A function that returns the (D,) gradient, or "torch". Default: differences.
+        restart: Start again from a random point whenever the optimizer returns with budget left.
+        seed: Decides the optimizer's random numbers, and the start points of restarts.
+        noisy: Whether `f` is random. The answer's value is then the mean of `score_draws` fresh
+            calls, which come out of the budget.
+        score: A function that judges answers in place of `f`.
+
+    Returns:
+        SciPy's result, with `x`, `fun`, `nfev`, `success`, `status` and `message`.
     """
     import numpy as np
 

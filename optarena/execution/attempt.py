@@ -14,8 +14,7 @@ from optarena.usercode.usage import take_usage, users_code
 _PATIENCE = 0.5
 """Seconds after which a task hands back the runs that it has not begun.
 
-The cost of a user's code is unknown beforehand, and this is what keeps the work in flight small
-and the workers equally busy.
+The cost of a user's code is unknown beforehand, so this keeps the workers equally busy.
 """
 
 
@@ -32,9 +31,9 @@ def attempt(task: Task, timer: RunTimer) -> Outcome:
     except SharedFault as fault:
         outcome = Outcome(TaskFailure(BETWEEN_RUNS, "error", suspects=fault.suspects))
     except BaseException as error:
-        timer.shared.out_of_memory |= is_out_of_memory(error)
-        late = isinstance(error, RunTimeout) or timer.shared.overdue()
-        outcome = Outcome(TaskFailure(timer.shared.row, "timeout") if late else failure(error))
+        timer.progress.out_of_memory |= is_out_of_memory(error)
+        late = isinstance(error, RunTimeout) or timer.progress.overdue()
+        outcome = Outcome(TaskFailure(timer.progress.row, "timeout") if late else failure(error))
     finally:
         timer.stop()
     outcome.usage, outcome.seconds = take_usage(), time.monotonic() - timer.compiling - started

@@ -20,11 +20,12 @@ from optarena.harness.timeouts import RunTimeout, RunTimer
 from optarena.plan.model import Plan, Task
 from optarena.usercode.usage import Usage
 
-_TICK = 0.05
+_TICK = 0.05  # seconds between checks of the deadline
 
 
 @lru_cache(1)
 def _thread_pools(modules: int) -> ThreadpoolController:
+    """The loaded thread pools. Finding them is slow, so only a new count of modules repeats it."""
     return ThreadpoolController()
 
 
@@ -32,14 +33,14 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 def _alarm(timer: RunTimer) -> Iterator[None]:
     """Interrupt Python code that is overdue. A call into C can only be judged when it returns."""
 
-    def ring(number: int, frame: FrameType | None) -> None:
+    def on_tick(number: int, frame: FrameType | None) -> None:
         signal.setitimer(signal.ITIMER_REAL, _TICK)
-        if timer.shared.overdue():
+        if timer.progress.overdue():
             interrupt()
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise RunTimeout
 
-    handler = signal.signal(signal.SIGALRM, ring)
+    handler = signal.signal(signal.SIGALRM, on_tick)
     earlier_alarm = signal.setitimer(signal.ITIMER_REAL, _TICK)
     try:
         yield
@@ -57,13 +58,13 @@ class InProcessExecutor:
         self._restore = ExitStack()
         self._modules = 0
         self._timer = RunTimer()
-        self._can_ring = False
+        self._uses_alarm = False
 
     def prepare(self, plan: Plan, usage: Usage) -> None:
         """Take the plan's timeout."""
         self._timer = RunTimer(plan.timeout)
         in_main_thread = threading.current_thread() is threading.main_thread()
-        self._can_ring = bool(plan.timeout) and in_main_thread and hasattr(signal, "setitimer")
+        self._uses_alarm = bool(plan.timeout) and in_main_thread and hasattr(signal, "setitimer")
 
     def _cap_threads(self) -> None:
         """Only loaded libraries can be capped, so this is repeated after any import."""
@@ -80,7 +81,7 @@ class InProcessExecutor:
         """Run a task now, and go back to the working folder if its code leaves it."""
         self._cap_threads()
         future: Future[Outcome] = Future()
-        with same_working_folder(), _alarm(self._timer) if self._can_ring else ExitStack():
+        with same_working_folder(), _alarm(self._timer) if self._uses_alarm else ExitStack():
             future.set_result(attempt(task, self._timer))
         return future
 

@@ -13,12 +13,13 @@ from optarena.harness.meter import Meter
 from optarena.harness.recording import MESSAGES, answers_of
 from optarena.harness.scoring import score_points
 from optarena.harness.task import optimize
+from optarena.harness.timeouts import RunTimer
 from optarena.plan.model import Case, Cell
 from optarena.typing import Floats
 
 
 def as_pairs(bounds: Any, dimension: int) -> Any:
-    """SciPy's spellings of bounds, as a suite's."""
+    """Bounds in any of SciPy's forms, as the (lower, upper) pairs that a suite takes."""
     if isinstance(bounds, Bounds):
         return np.transpose([np.broadcast_to(b, dimension) for b in (bounds.lb, bounds.ub)])
     pairs = np.array(bounds, object)
@@ -29,9 +30,10 @@ def as_pairs(bounds: Any, dimension: int) -> Any:
 
 
 def _raise_any_error(meter: Meter, cell: Cell) -> None:
-    for error in meter.errors.values():
-        if isinstance(error, Skip):
-            raise InputError(f"{cell.entry.name}: {error}")
+    error = meter.errors.get(0)
+    if isinstance(error, Skip):
+        raise InputError(f"{cell.entry.name}: {error}")
+    if error is not None:
         raise error
 
 
@@ -82,9 +84,9 @@ def minimize_cell(cell: Cell) -> OptimizeResult:
     """Make run 0 of a cell in this process, and raise any exception that it meets."""
     meter = Meter(_with_draws_set_aside(cell.case), [0], cell.entry.restart)
     start, is_scored = meter.state.x0[0].copy(), cell.case.noisy or cell.case.scored
-    if not is_scored:  # it is given back if the optimizer begins at the start
+    if not is_scored:  # reserve a call for the start, refunded if the optimizer evaluates it first
         meter.state.runs["reserved"] = meter.evaluations[:] = 1
-    optimize(meter, cell.entry)
+    optimize(meter, cell.entry, RunTimer())
     _raise_any_error(meter, cell)
     point, value = (_scored_answer if is_scored else _observed_answer)(meter, start)
     _raise_any_error(meter, cell)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from optarena.compiled import Step
 from optarena.harness.meter import Meter
-from optarena.harness.state import LIVE, RETURNED, SPENT
+from optarena.harness.state import LIVE, MAY_RECOMMEND, RETURNED
 from optarena.harness.stopping import end_run
 from optarena.harness.streams import Streams
 from optarena.harness.view import View
@@ -16,11 +16,12 @@ from optarena.typing import Floats, Ints, Mask
 
 
 class Batch(View):
-    """The verbs of `Run`, with a leading axis of `size` rows.
+    """`size` runs in lock step, which an optimizer gets as `minimize_batch(batch)`.
 
-    A verb acts on the rows that have not ended, and `where` narrows it to some of them. The
-    other rows' points are ignored; their values are infinite and their gradients zero. Asking
-    for an evaluation when no row is live ends the optimizer's loop.
+    The methods are those of `Run`, with the same costs and a leading axis of `size` rows. They act
+    on the rows that have not ended, and `where`, a (size,) mask, narrows that to some of them. The
+    other rows' points are ignored; their values are infinite and their gradients zero. Asking for
+    an evaluation when no row is live ends the optimizer's loop by raising `RunEnded`.
     """
 
     def __init__(self, meter: Meter) -> None:
@@ -40,12 +41,12 @@ class Batch(View):
 
     @property
     def live(self) -> Mask:
-        """The rows that may still evaluate."""
+        """Which rows may still evaluate, (size,)."""
         return self._meter.live
 
     @property
     def remaining(self) -> Ints:
-        """The evaluations left to each row; zero once it has ended."""
+        """The evaluations left to each row, (size,); zero once it has ended."""
         return np.where(self._meter.statuses == LIVE, self.budget - self._meter.evaluations, 0)
 
     def _select(self, where: ArrayLike | None) -> Ints:
@@ -73,7 +74,10 @@ class Batch(View):
         return spread
 
     def evaluate(self, x: ArrayLike, where: ArrayLike | None = None) -> Floats:
-        """The values at (size, D) points, or (size, n, D) populations cut at each row's budget."""
+        """The (size,) values at (size, D) points, or the (size, n) of (size, n, D) populations.
+
+        A population that runs past its row's budget is evaluated up to it.
+        """
         rows, points = self._request(x, where, True)
         if points.ndim == 3:
             return self._spread(rows, self._meter.values(rows, points), np.inf)
@@ -82,29 +86,29 @@ class Batch(View):
     def evaluate_with_gradient(
         self, x: ArrayLike, where: ArrayLike | None = None
     ) -> tuple[Floats, Floats]:
-        """The values and gradients at (size, D) points."""
+        """The (size,) values and (size, D) gradients at (size, D) points."""
         rows, points = self._request(x, where, False)
         values, gradients = self._meter.values_and_gradients(rows, points)
         return self._spread(rows, values, np.inf), self._spread(rows, gradients, 0.0)
 
-    def _open(self, where: ArrayLike | None) -> Ints:
+    def _select_live(self, where: ArrayLike | None) -> Ints:
         rows = self._select(where)
         return np.compress(self._meter.statuses[rows] == LIVE, rows)
 
     def move_to(self, x: ArrayLike, where: ArrayLike | None = None) -> None:
-        """Announce the iterates."""
-        rows = self._open(where)
+        """Announce the (size, D) iterates."""
+        rows = self._select_live(where)
         self._meter.move_to(rows, as_points(x, self.dimension, (self.size,))[rows])
 
     def recommend(self, x: ArrayLike, where: ArrayLike | None = None) -> None:
-        """Give the rows' answers. `where` may also name rows that are finished or out of budget."""
-        rows = self._select(where)
-        rows = rows[self._meter.statuses[rows] <= (LIVE if where is None else SPENT)]
+        """Give (size, D) answers. `where` may also name rows that are finished or out of budget."""
+        rows = self._select_live(None) if where is None else self._select(where)
+        rows = rows[MAY_RECOMMEND.take(self._meter.statuses[rows])]
         self._meter.recommend(rows, as_points(x, self.dimension, (self.size,))[rows])
 
     def finish(self, where: ArrayLike | None = None) -> None:
         """End rows early, as returning does for one run."""
-        self._meter.statuses[self._open(where)] = RETURNED
+        self._meter.statuses[self._select_live(where)] = RETURNED
 
     def drive(
         self,
@@ -120,7 +124,7 @@ class Batch(View):
 
         Each run's start point is evaluated with its gradient. Then `step(slots, count, options)`
         reads the results in `optarena.compiled.Slots` and writes the next points, round after
-        round. `scalars`, `vectors` and `matrix` size the state that it keeps for each run.
-        `padded` lengthens the rows of that status, and the bounds, for `optarena.compiled.simd`.
+        round. For each run it keeps `scalars` numbers, `vectors` arrays of (D,) and, with `matrix`,
+        one of (D, D). `padded` lengthens their rows, and the bounds, for `optarena.compiled.simd`.
         """
         self._meter.drive(step, np.array(options, float), scalars, vectors, matrix, padded)

@@ -6,7 +6,7 @@ import time
 
 IDLE = -2
 BETWEEN_RUNS = -1
-"""A task is under way, but no one run is: the work in progress is for several at once."""
+"""In place of a row: a task is under way, and its work is for several runs at once."""
 
 
 class SharedDeadline(ctypes.Structure):
@@ -23,11 +23,11 @@ class SharedDeadline(ctypes.Structure):
         self.clear()
 
     def clear(self) -> None:
-        """No task has begun."""
+        """Reset to the state before any task."""
         self.row, self.deadline = IDLE, math.inf
         self.paused = self.out_of_memory = False
 
     def overdue(self) -> bool:
         """Whether the deadline has passed."""
-        now = time.monotonic()  # first, so that it is never set against an earlier run's deadline
+        now = time.monotonic()  # read first, or it could be compared with an earlier run's deadline
         return not self.paused and now > self.deadline

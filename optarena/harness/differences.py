@@ -5,13 +5,14 @@ curvature balance at a step of L * sqrt(e / F).
 
 - L is the size of the coordinate, within the limits that the start box sets. A tiny start in a
   wide box may stand for zero or be the coordinate's scale, and the first gradient shows which.
-- e is the noise, or else the rounding of the value, which is single while values are short.
+- e is the noise, or else the rounding of the value, which is taken to be single precision for as
+  long as the values fit 32 bits or ten decimal digits.
 - F is the largest change over L that the run's gradients have shown. For rounding it is at most
   the size of the value, which gives the usual step of L * sqrt(precision).
 
 An objective may also round in ways that its values do not show: it may convert its input to 32
-bits, or scale a rounded result. So the first time that a step changes nothing,
-the gradient is taken again with a longer one, which is kept if it shows such rounding.
+bits, or scale a rounded result. So the first time that a step changes nothing, the gradient is
+taken again with a longer one, which is kept if it shows such rounding.
 """
 
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optarena.harness.accounting import clip
 from optarena.plan.model import Case
 from optarena.problem.probe import DOUBLE, SINGLE, fits_single
 from optarena.typing import Floats, Ints, Mask
@@ -38,11 +40,9 @@ Evaluate = Callable[[Ints, Floats], Floats]
 class _Trial(NamedTuple):
     """One step along each axis, for some runs."""
 
-    shares: Floats
-    """(rows,): the step, as a share of L."""
-    steps: Floats
-    changes: Floats
-    """(rows, D), like `steps`: how far the value moved."""
+    shares: Floats  # (rows,): the step, as a share of L
+    steps: Floats  # (rows, D): how far each coordinate moved
+    changes: Floats  # (rows, D): how far the value moved
 
 
 def _is_short(values: Floats) -> Mask:
@@ -87,7 +87,7 @@ class Differences:
         self._is_scale_unknown = np.full(rows, self._is_tiny.any() and not self._is_noisy)
 
     def _lengths(self, rows: Ints, points: Floats) -> Floats:
-        if self._is_noisy:  # steps are long, so only the box says how long they may be
+        if self._is_noisy:  # noise needs long steps, which only the start box limits
             return np.broadcast_to(self._width / 2, points.shape)
         size = np.maximum(np.abs(points), self._least_lengths[rows])
         lengths: Floats = np.minimum(size, np.maximum(self._width, np.abs(points - self._centre)))
@@ -102,7 +102,7 @@ class Differences:
         squares = self._precision[rows] * np.fmax(size / variation, 1.0)
         if self._noise:
             squares = np.fmax(squares, self._noise / np.where(np.isnan(variation), size, variation))
-        shares: Floats = np.minimum(np.maximum(np.sqrt(squares), self._least_share[rows]), _LONGEST)
+        shares: Floats = clip(np.sqrt(squares), self._least_share[rows], _LONGEST)
         return shares
 
     def _try(
@@ -115,7 +115,7 @@ class Differences:
         lower, upper = self._bounds
         above, below = upper - points, points - lower
         step = np.where((step > above) & (below > above), -step, step)
-        neighbours = np.minimum(np.maximum(points + step, lower), upper)
+        neighbours = clip(points + step, lower, upper)
         beside = _values_beside(rows, points, neighbours, evaluate)
         changes = beside - values[:, None]
         moved = ((changes != 0) & np.isfinite(changes)).any(axis=1)
@@ -126,7 +126,7 @@ class Differences:
     def _shorten(
         self, rows: Ints, points: Floats, values: Floats, trial: _Trial, evaluate: Evaluate
     ) -> None:
-        """Where a tiny start matters to the value, take it for the scale and step again."""
+        """Where a tiny start coordinate affects the value, use its size as L and step again."""
         sizes = self._start_sizes
         effect = np.abs(trial.changes) * np.maximum(sizes / np.abs(trial.steps), 1.0)
         is_slight = effect <= _TINY * np.abs(values)[:, None]
@@ -161,19 +161,19 @@ class Differences:
         short = self._is_too_short(rows, values, trial)
         again = np.flatnonzero(can_grow & (short | unchanged))
         while len(again):
-            some, level, shares = rows[again], values[again], trial.shares[again]
+            some, base, shares = rows[again], values[again], trial.shares[again]
             self._has_retried[some] = True
             longer_shares = np.minimum(np.sqrt(shares), _LONGEST)
-            longer = self._try(some, points[again], level, longer_shares, evaluate)
+            longer = self._try(some, points[again], base, longer_shares, evaluate)
             # At a stationary point the change falls with the square of the step, and no faster.
             expected = longer.changes * ((shares / longer_shares) ** 2)[:, None]
-            missed = (trial.changes[again] == 0) & self._resolved(some, level, expected)
+            missed = (trial.changes[again] == 0) & self._resolved(some, base, expected)
             is_rounded = missed.any(axis=1)
             self._least_share[some[is_rounded]] = longer_shares[is_rounded]
             better = is_rounded | short[again]
             for ours, theirs in zip(trial, longer, strict=True):
                 ours[again[better]] = theirs[better]
-            is_flat = np.isfinite(longer.changes) & ~self._resolved(some, level, longer.changes)
+            is_flat = np.isfinite(longer.changes) & ~self._resolved(some, base, longer.changes)
             again = again[better & is_flat.all(axis=1) & (longer_shares < _LONGEST)]
 
     def gradients(self, rows: Ints, points: Floats, values: Floats, evaluate: Evaluate) -> Floats:

@@ -1,21 +1,15 @@
 """Runs driven by a compiled step. A slot whose run ends passes to the next run in the queue."""
 
 from optarena.compiled import Slots, copy_row, inline, jit
-from optarena.harness.accounting import (
-    announce_one,
-    assign_slot,
-    call,
-    next_start,
-    observe,
-    place,
-    price,
-)
+from optarena.harness.accounting import assign_slot, call_kernel, can_pay, observe, place
 from optarena.harness.handles import Handle
+from optarena.harness.incumbent import announce_one
+from optarena.harness.sampling import next_start
 from optarena.harness.state import LIVE, RETURNED, SPENT, RunState, Workspace
 
 
 @inline
-def _begin(state: RunState, work: Workspace, slots: Slots, slot: int, row: int) -> None:
+def _start_run(state: RunState, work: Workspace, slots: Slots, slot: int, row: int) -> None:
     assign_slot(state, work, slot, row)
     copy_row(work.x, slot, state.x0, row)
     work.wants_gradient[slot] = True
@@ -30,7 +24,7 @@ def _begin(state: RunState, work: Workspace, slots: Slots, slot: int, row: int) 
 
 
 @inline
-def _shift_down(state: RunState, work: Workspace, slots: Slots, slot: int, source: int) -> None:
+def _move_slot(state: RunState, work: Workspace, slots: Slots, slot: int, source: int) -> None:
     assign_slot(state, work, slot, work.rows[source])
     work.wants_gradient[slot] = work.wants_gradient[source]
     copy_row(work.x, slot, work.x, source)
@@ -42,22 +36,22 @@ def _shift_down(state: RunState, work: Workspace, slots: Slots, slot: int, sourc
 
 
 @inline
-def _goes_on(state: RunState, work: Workspace, slots: Slots, slot: int) -> bool:
-    run = state.runs[work.rows[slot]]
-    paid = run.evaluations + price(state, work.wants_gradient[slot]) <= state.rules.budget
-    return bool(paid & (run.status == LIVE) & (not slots.finished[slot]))
+def _continues(state: RunState, work: Workspace, slots: Slots, slot: int) -> bool:
+    row = work.rows[slot]
+    affordable = can_pay(state, row, work.wants_gradient[slot])
+    return bool(affordable & (state.runs[row].status == LIVE) & (not slots.finished[slot]))
 
 
 @jit
 def refill_slots(handle: Handle, step_state: Handle, count: int) -> int:
-    """Free the slots of runs that have ended, and seat waiting ones. Returns the slots in use.
+    """Give the slots of runs that have ended to waiting runs. Returns the number in use.
 
     `queue[0]` counts the waiting runs that follow it.
     """
     state, work = handle.contents
     slots, _, queue = step_state.contents
     for slot in range(count - 1, -1, -1):
-        if _goes_on(state, work, slots, slot):
+        if _continues(state, work, slots, slot):
             continue
         row = work.rows[slot]
         run = state.runs[row]
@@ -71,14 +65,14 @@ def refill_slots(handle: Handle, step_state: Handle, count: int) -> int:
             run.status = RETURNED if finished else SPENT
         count -= 1
         if slot < count:
-            _shift_down(state, work, slots, slot, count)
+            _move_slot(state, work, slots, slot, count)
     while count < len(work.rows) and queue[0] > 0:
         row = queue[queue[0]]
         queue[0] -= 1
-        if state.runs[row].evaluations + price(state, True) > state.rules.budget:
+        if not can_pay(state, row, True):
             state.runs[row].status = SPENT
         else:
-            _begin(state, work, slots, count, row)
+            _start_run(state, work, slots, count, row)
             count += 1
     return count
 
@@ -102,11 +96,11 @@ def advance(handle: Handle, step_state: Handle, step: Handle, count: int) -> int
     iterates_matter = rules.judge_iterate or not rules.clip
     if iterates_matter or (rules.traced_row >= 0 and state.runs[rules.traced_row].status == LIVE):
         _announce_moves(handle, step_state, count, iterates_matter)
-    all_go_on = True
+    all_continue = True
     for slot in range(count):
-        all_go_on &= _goes_on(state, work, slots, slot)
+        all_continue &= _continues(state, work, slots, slot)
         slots.moved[slot] = False
-    return count if all_go_on else refill_slots(handle, step_state, count)
+    return count if all_continue else refill_slots(handle, step_state, count)
 
 
 @jit
@@ -118,7 +112,7 @@ def drive(
         if count == 0:
             break
         place(handle, count)
-        call(handle, kernel, count, True)
+        call_kernel(handle, kernel, count, True)
         observe(handle, count)
         count = advance(handle, step_state, step, count)
     return count

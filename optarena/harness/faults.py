@@ -19,7 +19,7 @@ from optarena.typing import Floats
 
 
 class SharedFault(Exception):
-    """A task's records cannot stand. `suspects` are the rows that may have caused its fault."""
+    """A task must be repeated in parts. `suspects` are the rows that may have caused its fault."""
 
     def __init__(self, suspects: Sequence[int]) -> None:
         super().__init__(suspects)
@@ -47,16 +47,16 @@ class ObservedBatch(Batch):
         return super().rng
 
     def evaluate(self, x: ArrayLike, where: ArrayLike | None = None) -> Floats:
-        """The values at (size, D) points, or (size, n, D) populations cut at each row's budget."""
+        """As `Batch.evaluate`."""
         values = super().evaluate(x, where)
         self._took_populations |= values.ndim == 2
         return values
 
     def suspects(self, raised: BaseException | None) -> list[int]:
-        """The rows whose faults may be the batch's doing. `raised` is the optimizer's exception."""
+        """The rows that might not fail if run alone. `raised` is the optimizer's exception."""
         meter = self._meter
         if isinstance(raised, Skip) and not (self._showed_rows or meter.evaluations.any()):
-            return []  # it had seen nothing that tells the rows apart, so it skips each alike
+            return []  # the optimizer saw nothing of any one row, so it would skip them all
         if raised is not None:
             return list(range(self.size))
         rows = set(objective_suspects(meter))

@@ -73,7 +73,7 @@ def restrict(inner: Instances, free: Mask, fixed: Floats) -> Instances:
     def value(row: int, function: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
         return lambda x: function(restricted.whole(row, x))
 
-    def both(row: int, function: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
+    def with_gradient(row: int, function: Callable[[Floats], Any]) -> Callable[[Floats], Any]:
         def call(x: Floats) -> tuple[Any, Floats]:
             result, gradient = function(restricted.whole(row, x))
             return result, restricted.free_part(gradient, x)
@@ -83,7 +83,7 @@ def restrict(inner: Instances, free: Mask, fixed: Floats) -> Instances:
     outer: Instances = restricted
     if isinstance(inner, PointwiseInstances):
         functions = [value(*item) for item in enumerate(inner.functions)]
-        gradients = [both(*item) for item in enumerate(inner.with_gradient or ())]
+        gradients = [with_gradient(*item) for item in enumerate(inner.with_gradient or ())]
         outer = PointwiseInstances(functions, gradients or None)
     if inner.scores is not None:
         outer.scores = [value(*item) for item in enumerate(inner.scores)]

@@ -1,4 +1,4 @@
-"""The meter: the one way to the objective, behind both `Run` and `Batch`."""
+"""The one way to the objective, behind both `Run` and `Batch`."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -7,40 +7,30 @@ import numpy as np
 
 from optarena.compiled import Slots, Step
 from optarena.compiled.simd import WIDTH
+from optarena.harness.accounting import clip
 from optarena.harness.differences import Differences
 from optarena.harness.evaluator import Evaluator, accounting, driver
 from optarena.harness.fixed import without_fixed
 from optarena.harness.handles import step_handle, step_state_handle
 from optarena.harness.sampling import init_state, streams_for
-from optarena.harness.state import (
-    BAD_POINT,
-    BY_REGRET,
-    BY_VALUE,
-    FAILED,
-    LIVE,
-    SPENT,
-    aligned_zeros,
-)
+from optarena.harness.state import BAD_POINT, BY_REGRET, BY_VALUE, LIVE, SPENT, aligned_zeros
 from optarena.harness.streams import Generators, Streams
 from optarena.plan.model import Case
-from optarena.problem.protocols import CompiledInstances, PointwiseInstances
+from optarena.problem.protocols import CompiledInstances, Instances, PointwiseInstances
 from optarena.typing import Floats, Ints, Mask
 
-_CACHED_NUMBERS = 3200
-"""Coordinates in a round of a compiled objective: few enough to stay in the processor's cache."""
-_PYTHON_NUMBERS = 2**14
-_MATRIX_NUMBERS = 2**22
+# How many coordinates, and matrix entries, one round holds. With a compiled objective they stay in
+# the processor's cache. With one in Python, larger rounds spread the cost of a call.
+_CACHED_NUMBERS, _CACHED_MATRIX_NUMBERS = 3200, 2**15
+_PYTHON_NUMBERS, _PYTHON_MATRIX_NUMBERS = 2**14, 2**22
 _NO_GRADIENTS = np.zeros((0, 0))
 
 
-def _fail(statuses: Ints, errors: dict[int, BaseException], row: int, error: BaseException) -> None:
-    """End a run as an error."""
-    statuses[row] = FAILED
-    errors.setdefault(row, error)
-
-
 class Meter:
-    """Some runs of one case, as rows. Training code may read the optima; optimizers may not."""
+    """Some runs of one case, as rows. Training code may read the optima; optimizers may not.
+
+    `runs` holds the runs' indices in the case. With `restart`, one that returns starts again.
+    """
 
     def __init__(self, case: Case, runs: Sequence[int] | Ints, restart: bool = False) -> None:
         self.whole_case, self.case = case, without_fixed(case)
@@ -53,14 +43,16 @@ class Meter:
         self.optimum_value: Floats = self.state.runs["optimum"]
         self.optimum_x: Floats = self.state.optimum_x
         self.errors: dict[int, BaseException] = {}
-        # Not a method, which the bench would hold in a cycle that keeps the arrays in memory.
-        self.fail = partial(_fail, self.statuses, self.errors)
         self.recommended = np.full_like(self.state.x0, np.nan)
         self.recommended_at = np.full(len(self.runs), -1)
         self._compiled = isinstance(self.instances, CompiledInstances)
-        numbers = _CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS
-        slots = min(max(numbers // self.case.dimension, 1), len(self.runs) * case.budget)
-        self.evaluator = Evaluator(self.instances, self.state, slots, self.fail)
+        self._round_numbers = _CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS
+        slots = max(self._round_numbers // self.case.dimension, 1)
+        self._slots = min(slots, len(self.runs) * case.budget)
+        self.evaluator = self._new_evaluator(self.instances)
+
+    def _new_evaluator(self, instances: Instances) -> Evaluator:
+        return Evaluator(instances, self.state, self._slots, self.errors)
 
     @cached_property
     def streams(self) -> Streams:
@@ -73,21 +65,18 @@ class Meter:
         live: Mask = (self.statuses == LIVE) & (self.evaluations < self.case.budget)
         return live
 
-    def _evaluate(self, rows: Ints, points: Floats, slopes: bool) -> tuple[Floats, Floats]:
+    def _evaluate(self, rows: Ints, points: Floats, with_gradient: bool) -> tuple[Floats, Floats]:
         """Evaluate (rows, size, D) points, as many of each row's as its budget pays for."""
         count, size, dimension = points.shape
         values = np.full(count * size, np.inf)
-        gradients = np.zeros((count * size, dimension)) if slopes else _NO_GRADIENTS
-        evaluator, granted, cursor = (
-            self.evaluator,
-            np.empty(count, np.int64),
-            np.zeros(2, np.int64),
-        )
+        gradients = np.zeros((count * size, dimension)) if with_gradient else _NO_GRADIENTS
+        evaluator = self.evaluator
+        granted, cursor = np.empty(count, np.int64), np.zeros(2, np.int64)
         flat = np.ascontiguousarray(points, float).reshape(count * size, dimension)
-        waiting = accounting.admit(evaluator.handle, rows, size, slopes, granted)
+        waiting = accounting.admit(evaluator.handle, rows, size, with_gradient, granted)
         while waiting:
-            filled = accounting.gather(evaluator.handle, rows, flat, granted, cursor, slopes)
-            evaluator.evaluate(filled, slopes)
+            filled = accounting.gather(evaluator.handle, rows, flat, granted, cursor, with_gradient)
+            evaluator.evaluate(filled, with_gradient)
             accounting.scatter(evaluator.handle, filled, values, gradients)
             waiting -= filled
         if size > 1:
@@ -124,7 +113,8 @@ class Meter:
         """The points that would be evaluated in place of these."""
         if not self.state.rules.clip:
             return points
-        return np.minimum(np.maximum(points, self.case.lower), self.case.upper)
+        clipped: Floats = clip(points, self.case.lower, self.case.upper)
+        return clipped
 
     def true_values(self, rows: Ints, points: Floats) -> Floats:
         """Like `call`, except that a run's best point costs no new call."""
@@ -143,35 +133,34 @@ class Meter:
         if not len(rows):
             return values
         points = np.ascontiguousarray(points, float)
-        statuses, spent = self.statuses[rows], self.evaluations[rows]
+        statuses = self.statuses[rows]
         evaluator = self._score_evaluator if by_score else self._uncharged_evaluator
         cursor, granted = np.zeros(2, np.int64), np.ones_like(rows)
-        self.statuses[rows] = LIVE
+        self.statuses[rows] = LIVE  # only live rows are evaluated, and these may have ended
         while filled := accounting.gather(evaluator.handle, rows, points, granted, cursor, False):
-            evaluator.call(filled, False, accounting.place(evaluator.handle, filled))
+            evaluator.evaluate_uncharged(filled)
             values[evaluator.work.sources[:filled]] = evaluator.work.true[:filled]
-        sound = self.statuses[rows] == LIVE
-        values[~sound] = np.nan
-        self.statuses[rows[sound]] = statuses[sound]
-        self.evaluations[rows] = spent
+        survived = self.statuses[rows] == LIVE
+        values[~survived] = np.nan
+        self.statuses[rows[survived]] = statuses[survived]
         return values
 
     @cached_property
     def _uncharged_evaluator(self) -> Evaluator:
-        return Evaluator(self.instances, self.state, len(self.evaluator.work.rows), self.fail)
+        return self._new_evaluator(self.instances)
 
     @cached_property
     def _score_evaluator(self) -> Evaluator:
-        scores = PointwiseInstances(self.instances.scores or ())
-        return Evaluator(scores, self.state, len(self.evaluator.work.rows), self.fail)
+        return self._new_evaluator(PointwiseInstances(self.instances.scores or ()))
 
     def move_to(self, rows: Ints, points: Floats) -> None:
         """Announce an iterate for each of these rows, which have not ended."""
         rules, points = self.state.rules, self.clip(points)
         true = np.full(len(rows), np.nan)
         if rules.judge_iterate and rules.measure in (BY_REGRET, BY_VALUE):
-            open_ = (self.state.runs["iterate_success"][rows] < 0) & np.isfinite(points).all(axis=1)
-            true[open_] = self._iterate_values(rows[open_], points[open_])
+            undecided = self.state.runs["iterate_success"][rows] < 0
+            needed = undecided & np.isfinite(points).all(axis=1)
+            true[needed] = self._iterate_values(rows[needed], points[needed])
         accounting.announce(self.evaluator.handle, rows, points, true)
 
     def _iterate_values(self, rows: Ints, points: Floats) -> Floats:
@@ -194,15 +183,18 @@ class Meter:
     def drive(
         self, step: Step, options: Floats, scalars: int, vectors: int, matrix: bool, padded: bool
     ) -> None:
-        """Run every live row to its end under a compiled step."""
+        """Run every live row to its end under a compiled step. See `Batch.drive`."""
         dimension, rows = self.case.dimension, np.flatnonzero(self.live)
         padding = -dimension % WIDTH if padded else 0
         width = dimension + padding
-        size = (_CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS) // width
+        size = self._round_numbers // width
         if matrix or self.case.rotate:
-            size = min(size, (_MATRIX_NUMBERS >> 7 * self._compiled) // (dimension * width))
-        size = max(1, min(size - size % 8 or size, len(rows)))
-        evaluator = Evaluator(self.instances, self.state, size, self.fail)
+            entries = _CACHED_MATRIX_NUMBERS if self._compiled else _PYTHON_MATRIX_NUMBERS
+            size = min(size, entries // (dimension * width))
+        if size > WIDTH:
+            size -= size % WIDTH
+        size = max(1, min(size, len(rows)))
+        evaluator = Evaluator(self.instances, self.state, size, self.errors)
         work, side = evaluator.work, dimension if matrix else 0
         slots = Slots(
             *(work.point, work.value, work.gradient, work.x, work.wants_gradient),
@@ -216,10 +208,8 @@ class Meter:
         )
         step_state = step_state_handle(slots, options, np.append(len(rows), rows[::-1]))
         handles = evaluator.handle, step_state, step_handle(step)
-        count, exact = (
-            driver.refill_slots(evaluator.handle, step_state, 0),
-            self.state.rules.exact_gradient,
-        )
+        count = driver.refill_slots(evaluator.handle, step_state, 0)
+        exact = self.state.rules.exact_gradient
         # Python gets control back often enough to act on Ctrl-C.
         rounds = max(1, 2**23 // (size * dimension * max(side, 1)))
         while count and exact and evaluator.kernel is not None:

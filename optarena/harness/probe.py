@@ -28,7 +28,7 @@ def _points(case: Case, meter: Meter) -> Floats:
 def take_probe(case: Case, timer: RunTimer) -> Records:
     """Call the objective twice at each of two points. Each call has one run's time.
 
-    A point with no value is not asked again, and its second call goes to another point.
+    If a point has no value, its second call goes to another point.
     """
     row = np.zeros(1, np.int64)
     times: list[float] = []

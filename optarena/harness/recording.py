@@ -1,4 +1,4 @@
-"""Closes the books: each run's status, answer and success, as columns."""
+"""Turns the state of finished runs into columns: each run's status, answer and success."""
 
 import math
 import traceback
@@ -8,13 +8,27 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from optarena.harness import state as layout
 from optarena.harness.evaluator import accounting
 from optarena.harness.fixed import with_fixed
 from optarena.harness.meter import Meter
 from optarena.harness.sampling import start_points
 from optarena.harness.scoring import score_again
-from optarena.harness.state import RunState
+from optarena.harness.state import (
+    AOCC_BEST,
+    AOCC_WORST,
+    BAD_POINT,
+    BEST_POINTS,
+    BY_REGRET,
+    BY_VALUE,
+    COMPLETED,
+    DIVERGED,
+    FAILED_OR_SKIPPED,
+    ITERATES,
+    MAY_RECOMMEND,
+    SKIPPED,
+    UNDEFINED,
+    RunState,
+)
 from optarena.plan.checkpoints import TARGETS, checkpoints
 from optarena.plan.model import Case
 from optarena.typing import Floats, Ints
@@ -24,10 +38,11 @@ Records: TypeAlias = dict[str, NDArray[Any]]
 
 _CLEAR_ERRORS = 4
 """A score that misses the threshold by this many of its standard errors is a sure failure."""
-_STATUSES = np.array(["completed"] * 4 + ["diverged", "error", "error", "skipped"], object)
+_STATUS_NAMES = np.where(COMPLETED, "completed", "error").astype(object)
+_STATUS_NAMES[[DIVERGED, SKIPPED]] = "diverged", "skipped"
 MESSAGES = {
-    layout.DIVERGED: "the iterate left the bounds",
-    layout.BAD_POINT: "the optimizer passed a point with a NaN or infinite coordinate",
+    DIVERGED: "the iterate left the bounds",
+    BAD_POINT: "the optimizer passed a point with a NaN or infinite coordinate",
 }
 
 
@@ -72,8 +87,8 @@ def answers_of(meter: Meter) -> tuple[Floats, Ints]:
 
     A recommendation knows of one start only, so a restarted run answers with its best point.
     """
-    stands = (meter.statuses <= layout.SPENT) & (meter.state.runs["restarts"] == 0)
-    times = np.where(stands, meter.recommended_at, -1)
+    may_recommend = MAY_RECOMMEND[meter.statuses] & (meter.state.runs["restarts"] == 0)
+    times = np.where(may_recommend, meter.recommended_at, -1)
     return np.where(times[:, None] >= 0, meter.recommended, meter.state.best_x), times
 
 
@@ -94,13 +109,13 @@ def _score_answers(meter: Meter, answers: Floats, recommended_at: Ints, x0: Floa
 def _successes(meter: Meter, values: Floats, times: Ints) -> Floats:
     """1 or 0 for each run; NaN where there is no rule, or the score is too rough to apply it."""
     rules, runs = meter.state.rules, meter.state.runs
-    undecided = (meter.statuses == layout.SKIPPED) | (rules.measure == layout.UNDEFINED)
-    if rules.measure in (layout.BY_REGRET, layout.BY_VALUE):
-        by_regret = rules.measure == layout.BY_REGRET
+    undecided = (meter.statuses == SKIPPED) | (rules.measure == UNDEFINED)
+    if rules.measure in (BY_REGRET, BY_VALUE):
+        by_regret = rules.measure == BY_REGRET
         allowed = rules.threshold if by_regret else rules.threshold - runs["optimum"]
         excess, error = values - runs["optimum"] - allowed, runs["score_error"]
         rough = (error > 0) & (error > allowed) & (excess < _CLEAR_ERRORS * error)
-        undecided |= rough & (meter.statuses <= layout.SUCCEEDED)
+        undecided |= rough & COMPLETED[meter.statuses]
     return np.where(undecided, np.nan, times >= 0)
 
 
@@ -110,14 +125,14 @@ def _success_times(state: RunState, recommended_at: Ints) -> Ints:
     by_best = runs["best_success"]
     if state.rules.judge_iterate:
         times = np.where(runs["announced"], runs["iterate_success"], by_best)
-        return np.where(statuses <= layout.DIVERGED, times, -1)
+        return np.where(FAILED_OR_SKIPPED[statuses], -1, times)
     times = np.where(by_best >= 0, by_best, recommended_at)
-    return np.where(runs["answer_qualifies"] & (statuses <= layout.SUCCEEDED), times, -1)
+    return np.where(runs["answer_qualifies"] & COMPLETED[statuses], times, -1)
 
 
 def _path(state: RunState) -> Floats:
     """The traced run's iterates, or its best points if it announced none, as x, y, x, y, ..."""
-    which = int(state.runs["announced"][state.rules.traced_row])
+    which = ITERATES if state.runs["announced"][state.rules.traced_row] else BEST_POINTS
     length, seen, stride = state.path_counters[which]
     points = state.paths[which, :length]
     if seen and (seen - 1) % stride:
@@ -126,34 +141,34 @@ def _path(state: RunState) -> Floats:
 
 
 def finalize(meter: Meter, x0: Floats, seconds: Floats) -> Records:
-    """The records of a meter's runs, which have all ended."""
+    """The records of a meter's ended runs, given their first starts, (rows, D), and times."""
     state, runs = meter.state, meter.state.runs
     points, recommended_at = answers_of(meter)
     values = _score_answers(meter, points, recommended_at, x0)
     accounting.close(meter.evaluator.handle, points, values)
     times = _success_times(state, recommended_at)
     success = _successes(meter, values, times)
-    skipped = meter.statuses == layout.SKIPPED
+    skipped = meter.statuses == SKIPPED
 
     messages = np.full(len(runs), "", object)
     for status, message in MESSAGES.items():
         messages[meter.statuses == status] = message
-    texts: dict[int, str] = {}
+    texts: dict[int, str] = {}  # many rows may share one exception, which is slow to format
     for row, error in meter.errors.items():
         if id(error) not in texts:
             texts[id(error)] = str(error) if skipped[row] else describe_error(error)
         messages[row] = texts[id(error)]
 
-    worst, best = math.log(layout.AOCC_WORST), math.log(layout.AOCC_BEST)
+    worst, best = math.log(AOCC_WORST), math.log(AOCC_BEST)
     aocc = np.clip((worst - runs["log_sum"] / state.rules.budget) / (worst - best), 0.0, 1.0)
-    aocc[meter.statuses > layout.DIVERGED] = 0.0
+    aocc[FAILED_OR_SKIPPED[meter.statuses]] = 0.0
     paths = np.full(len(runs), None)
     if state.rules.traced_row >= 0:
         paths[state.rules.traced_row] = _path(state)
     return {
         "instance": meter.case.instance_numbers(meter.runs),
         "run": meter.runs,
-        "status": _STATUSES[meter.statuses],
+        "status": _STATUS_NAMES[meter.statuses],
         "message": messages,
         "evaluations": runs["evaluations"].copy(),
         "seconds": seconds,

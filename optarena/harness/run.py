@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from optarena.harness.evaluator import accounting
 from optarena.harness.meter import Meter
-from optarena.harness.state import LIVE, SPENT
+from optarena.harness.state import LIVE, MAY_RECOMMEND
 from optarena.harness.stopping import end_run
 from optarena.harness.view import View
-from optarena.problem.outputs import as_number, as_numbers, as_points
+from optarena.problem.outputs import as_number, as_points, unpack_gradient
 from optarena.problem.protocols import PointwiseInstances
 from optarena.typing import Floats
 
@@ -20,7 +20,12 @@ _ARRAY, _FLOAT = np.ndarray, np.dtype(float)
 
 
 class Run(View):
-    """An optimizer's only way to the objective. A call that the budget cannot pay ends the loop."""
+    """An optimizer's only way to the objective, which it gets as `minimize(run)`.
+
+    A point is an array of shape (D,), where D is `dimension`. Budgets and costs are counted in
+    evaluations. A call that the budget cannot pay for, or in which the objective raises, ends the
+    optimizer's loop by raising `RunEnded`. Calls from several threads are made one at a time.
+    """
 
     def __init__(self, meter: Meter, row: int) -> None:
         super().__init__(meter)
@@ -34,8 +39,9 @@ class Run(View):
             self._call = accounting.entry("call_one", self._handle, self._kernel)
         self._x, self._z = evaluator.work.x[0], evaluator.work.z[0]
         self._function, self._gradient = meter.instances.function(row), evaluator.work.gradient[0]
-        with_gradient = isinstance(meter.instances, PointwiseInstances) and self.exact_gradient
-        self._with_gradient = meter.instances.with_gradient[row] if with_gradient else None  # type: ignore[attr-defined]
+        self._with_gradient = None
+        if isinstance(meter.instances, PointwiseInstances) and meter.instances.with_gradient:
+            self._with_gradient = meter.instances.with_gradient[row]
         self._lock = RLock()  # an optimizer may evaluate from a thread pool
         rules = meter.state.rules
         self.wants_iterates = rules.judge_iterate or not rules.clip or row == rules.traced_row
@@ -43,7 +49,7 @@ class Run(View):
 
     @property
     def x0(self) -> Floats:
-        """The start point."""
+        """The start point, (D,)."""
         x0: Floats = self._meter.state.x0[self._row].copy()
         return x0
 
@@ -58,109 +64,96 @@ class Run(View):
         meter, row = self._meter, self._row
         return self.budget - meter.evaluations.item(row) if meter.statuses.item(row) == LIVE else 0
 
-    def _end(self) -> NoReturn:
+    def _fail(self, error: Exception) -> NoReturn:
+        """Charge the call that raised, and end the run as an error."""
+        self._meter.evaluator.observe(1, {0: error})
         end_run()
 
-    def _fail(self, error: Exception, price: int) -> NoReturn:
-        """Charge a call that raised, and end the run as an error."""
-        self._meter.evaluations[self._row] += price
-        self._meter.fail(self._row, error)
-        self._end()
-
-    def _check(self) -> None:
-        """End the loop if the last request was cut short or failed."""
-        status = self._meter.statuses.item(self._row)
-        if status != LIVE:
-            self._end()
+    def _end_unless_live(self) -> None:
+        if self._meter.statuses.item(self._row) != LIVE:
+            end_run()
 
     def evaluate(self, x: ArrayLike) -> Any:
-        """The value at a point, as a float, or the values of an (n, D) population.
+        """The value at a (D,) point, as a float, or the (n,) values of an (n, D) population.
 
-        A population that runs past the budget is evaluated up to it, and the loop ends.
+        Each point costs one evaluation. A population that runs past the budget is evaluated up to
+        it, and the loop ends.
         """
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, (), population=True)
             if x.ndim == 2:
                 with self._lock:
                     values = self._meter.values(self._rows, x[None])[0]
-                    self._check()
+                    self._end_unless_live()
                 return values
         self._lock.acquire()  # half the cost of `with`, on the path that plain optimizers take
         try:
             self._x[...] = x
             if not self._admit(self._handle, self._row, False):
-                self._end()
+                end_run()
             if self._kernel is not None:
                 try:
                     return self._call(self._handle, self._kernel)
                 except Exception as error:
-                    self._fail(error, 1)
+                    self._fail(error)
             if (function := self._function) is None:
                 return self._call_evaluator(False)
             try:
                 value = function(self._z)
                 true = value if isinstance(value, float) else as_number(value)
             except Exception as error:
-                self._fail(error, 1)
+                self._fail(error)
             return self._observe(self._handle, true)
         finally:
             self._lock.release()
 
     def _call_evaluator(self, gradient: bool) -> float:
         evaluator = self._meter.evaluator
-        evaluator.call(1, gradient)
-        self._check()
+        if faults := evaluator.call_objective(1, gradient):
+            self._fail(faults[0])
         value: float = self._observe(self._handle, evaluator.work.true.item(0))
         return value
 
     def evaluate_with_gradient(self, x: ArrayLike) -> tuple[float, Floats]:
-        """The value and gradient at a point, for 1 + `gradient_cost` evaluations."""
+        """The value and the (D,) gradient at a (D,) point, for 1 + `gradient_cost` evaluations."""
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
         self._lock.acquire()
         try:
             if not self.exact_gradient:
                 values, gradients = self._meter.values_and_gradients(self._rows, x[None].copy())
-                self._check()
+                self._end_unless_live()
                 return values.item(), gradients[0]
             self._x[...] = x
             if not self._admit(self._handle, self._row, True):
-                self._end()
+                end_run()
             if self._kernel is not None:
                 try:
                     value = self._call(self._handle, self._kernel)
                 except Exception as error:
-                    self._fail(error, 1 + self.gradient_cost)
+                    self._fail(error)
             elif (function := self._with_gradient) is None:
                 value = self._call_evaluator(True)
             else:
                 try:
-                    true, slope = function(self._z.copy())
-                    if (
-                        type(slope) is not _ARRAY
-                        or slope.dtype is not _FLOAT
-                        or slope.shape != self._shape
-                    ):
-                        slope = as_numbers(slope, self._shape, "gradient")
-                    true = true if isinstance(true, float) else as_number(true)
+                    true = unpack_gradient(function(self._z.copy()), self._gradient)
                 except Exception as error:
-                    self._fail(error, 1 + self.gradient_cost)
-                self._gradient[...] = slope
+                    self._fail(error)
                 value = self._observe(self._handle, true)
             return value, self._gradient.copy()
         finally:
             self._lock.release()
 
     def differences(self, x: ArrayLike, value: float) -> Floats:
-        """The gradient by finite differences at a (D,) point whose value has been paid for."""
+        """The (D,) gradient by finite differences, at a (D,) point whose `value` is paid for."""
         point = self._meter.clip(as_points(x, self.dimension, ())[None])
         with self._lock:
             gradients = self._meter.differences(self._rows, point, np.array([value], float))
-            self._check()
+            self._end_unless_live()
         return gradients.reshape(self._shape)
 
     def move_to(self, x: ArrayLike) -> None:
-        """Announce the iterate, which `outside: fail` and `judge: iterate` look at."""
+        """Announce the (D,) iterate, for `outside: fail` and `judge: iterate`. It is free."""
         if type(x) is not _ARRAY or x.dtype is not _FLOAT or x.shape != self._shape:
             x = as_points(x, self.dimension, ())
         if self.wants_iterates and self._meter.statuses.item(self._row) == LIVE:
@@ -168,7 +161,7 @@ class Run(View):
                 self._meter.move_to(self._rows, x[None].copy())
 
     def recommend(self, x: ArrayLike) -> None:
-        """Give the run's answer, in place of the best point that it observed."""
+        """Give a (D,) point as the run's answer, in place of the best observed. It is free."""
         point = as_points(x, self.dimension, ())
-        if self._meter.statuses.item(self._row) <= SPENT:
+        if MAY_RECOMMEND[self._meter.statuses.item(self._row)]:
             self._meter.recommend(self._rows, point[None])

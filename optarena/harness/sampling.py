@@ -1,18 +1,29 @@
-"""Draws the instances, shifts, rotations and start points of some runs, and opens their books."""
+"""Draws the instances, shifts, rotations and start points of some runs, and sets up their state."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optarena.harness import state as layout
+from optarena.compiled import inline, kernel, next_uniform
 from optarena.harness.fixed import restrict
-from optarena.harness.state import Rules, RunState
+from optarena.harness.state import (
+    AOCC_WORST,
+    BY_DISTANCE,
+    BY_REGRET,
+    BY_VALUE,
+    PATH_COUNTER,
+    PATH_POINTS,
+    RUN,
+    UNDEFINED,
+    Rules,
+    RunState,
+)
 from optarena.harness.streams import Generators, Streams, derive_seeds
 from optarena.plan.checkpoints import TARGETS, checkpoints
 from optarena.plan.model import Case
 from optarena.problem.protocols import CompiledInstances, Draw, Instances
-from optarena.typing import Floats, Ints
+from optarena.typing import Floats, Ints, Words
 
-_MEASURES = {"regret": layout.BY_REGRET, "value": layout.BY_VALUE, "distance": layout.BY_DISTANCE}
+_MEASURES = {"regret": BY_REGRET, "value": BY_VALUE, "distance": BY_DISTANCE}
 _SHIFT_MARGIN = 0.1
 """Shifted optima keep this share of the start box's width from each of its faces."""
 
@@ -22,12 +33,33 @@ def streams_for(case: Case, purpose: str, indices: Ints) -> Streams:
     return Streams(derive_seeds(indices, case.seed, case.name, case.dimension, purpose))
 
 
+@inline
+def _draw_start(x0: Floats, row: int, box: Floats, streams: Words) -> None:
+    for j in range(x0.shape[1]):
+        x0[row, j] = box[0, j] + (box[1, j] - box[0, j]) * next_uniform(streams, row)
+
+
+@kernel
+def _draw_starts(x0: Floats, box: Floats, streams: Words) -> None:
+    for row in range(len(x0)):
+        _draw_start(x0, row, box, streams)
+
+
+@inline
+def next_start(state: RunState, row: int) -> None:
+    """Draw the start point of a restart."""
+    _draw_start(state.x0, row, state.start_box, state.start_streams)
+    state.runs[row].restarts += 1
+
+
 def start_points(case: Case, runs: Ints) -> tuple[Floats, Streams]:
     """Each run's first start point, and the streams that later ones come from."""
     streams = streams_for(case, "start", runs)
     if case.x0 is not None:
         return np.tile(case.x0, (len(runs), 1)), streams
-    return streams.uniform(case.start_lower, case.start_upper), streams
+    x0 = np.empty((len(runs), case.dimension))
+    _draw_starts(x0, np.array([case.start_lower, case.start_upper], float), streams.states)
+    return x0, streams
 
 
 def _rotations(case: Case, numbers: Ints, dimension: int) -> Floats:
@@ -43,7 +75,7 @@ def _rules(case: Case, instances: Instances, runs: Ints, restart: bool) -> Rules
     return Rules(
         budget=int(case.budget),
         gradient_cost=int(case.gradient_cost),
-        measure=_MEASURES[case.success.measure] if case.judged else layout.UNDEFINED,
+        measure=_MEASURES[case.success.measure] if case.judged else UNDEFINED,
         traced_row=0 if case.dimension == 2 and case.free.all() and runs[0] == 0 else -1,
         threshold=float(case.success.threshold),
         noise=float(case.noise),
@@ -59,7 +91,7 @@ def _rules(case: Case, instances: Instances, runs: Ints, restart: bool) -> Rules
 
 
 def clear_records(state: RunState, rows: Ints | slice) -> None:
-    """Put the rows' best points, curves and hits as they are before the first evaluation."""
+    """Reset the rows' incumbents, curves and hits to what they are before any evaluation."""
     runs = state.runs
     blank = {
         **dict.fromkeys(("evaluations", "score_error", "log_sum", "checkpoint", "target"), 0),
@@ -68,7 +100,7 @@ def clear_records(state: RunState, rows: Ints | slice) -> None:
         "best_success": -1,
         "best_observed": np.inf,
         "next_target": TARGETS[0],
-        "clipped_regret": layout.AOCC_WORST,
+        "clipped_regret": AOCC_WORST,
     }
     for name, value in blank.items():
         runs[name][rows] = value
@@ -78,10 +110,7 @@ def clear_records(state: RunState, rows: Ints | slice) -> None:
 def init_state(
     case: Case, runs: Ints, restart: bool, generators: Generators
 ) -> tuple[Instances, RunState]:
-    """The instances of these runs, and their books before the first evaluation.
-
-    Both are in the free variables alone.
-    """
+    """The instances of these runs and their initial state, both in the free variables alone."""
     count, free = len(runs), case.free
     dimension, numbers = int(free.sum()), case.instance_numbers(runs)
     centres = None
@@ -97,7 +126,7 @@ def init_state(
     if instances.optimum_x is not None:
         origin[:] = instances.optimum_x
     counts = np.append(checkpoints(case.budget, case.dimension), np.iinfo(np.int64).max)
-    records = np.zeros(count, layout.RUN)
+    records = np.zeros(count, RUN)
     records["optimum"] = np.nan if instances.optimum_value is None else instances.optimum_value
     records["iterate_success"] = -1
     if not free.all():
@@ -131,9 +160,9 @@ def init_state(
         hit_values=np.empty((count, len(TARGETS))),
         incumbents=np.zeros((scored_rows, len(counts), dimension)),
         incumbent_times=np.zeros((scored_rows, len(counts)), np.int64),
-        paths=np.zeros((2, layout.PATH_POINTS, 2)),
+        paths=np.zeros((2, PATH_POINTS, 2)),
         path_ends=np.zeros((2, 2)),
-        path_counters=np.array([(0, 0, 1)] * 2, layout.PATH_COUNTER),
+        path_counters=np.array([(0, 0, 1)] * 2, PATH_COUNTER),
     )
     clear_records(state, slice(None))
     return instances, state

@@ -10,7 +10,7 @@ import numpy as np
 from optarena.harness.evaluator import accounting
 from optarena.harness.meter import Meter
 from optarena.harness.sampling import clear_records
-from optarena.harness.state import DIVERGED
+from optarena.harness.state import FAILED_OR_SKIPPED
 from optarena.problem.probe import differ
 from optarena.typing import Floats, Ints
 
@@ -64,26 +64,26 @@ def _score_earlier(
 
 
 def _rows_to_score(meter: Meter, answers: Floats) -> Ints:
-    """Where the probe could not tell if there is noise, more calls at the best point do."""
-    rows = np.flatnonzero((meter.statuses <= DIVERGED) & np.isfinite(answers).all(axis=1))
+    """The rows to score. If noise is in doubt, those whose best value does not repeat."""
+    rows = np.flatnonzero(~FAILED_OR_SKIPPED[meter.statuses] & np.isfinite(answers).all(axis=1))
     if meter.case.noisy or meter.case.scored:
         return rows
-    seen = meter.state.runs["best"]
-    rows = rows[np.isfinite(seen[rows])]
+    best = meter.state.runs["best"]
+    rows = rows[np.isfinite(best[rows])]
     probed = [draws[0] for draws in meter.case.probe.values] if meter.case.probe else []
-    on_plateau = seen == probed[0] if len(set(probed)) == 1 else False
-    # Counts often agree by chance, so a whole number is asked for again and again.
-    may_agree_by_chance = (seen % 1 == 0) & ~np.asarray(on_plateau)
-    is_noisy = np.zeros(len(seen), bool)
+    on_plateau = best == probed[0] if len(set(probed)) == 1 else False
+    # Counts often agree by chance, so a whole number is checked up to `score_draws` times.
+    may_agree_by_chance = (best % 1 == 0) & ~np.asarray(on_plateau)
+    is_noisy = np.zeros(len(best), bool)
     for _ in range(meter.case.score_draws):
         again = meter.call(rows, meter.state.best_x[rows])
-        is_noisy[rows] = [differ(*pair) for pair in zip(seen[rows], again, strict=True)]
+        is_noisy[rows] = [differ(*pair) for pair in zip(best[rows], again, strict=True)]
         rows = rows[~is_noisy[rows] & may_agree_by_chance[rows]]
     return np.flatnonzero(is_noisy)
 
 
 def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
-    """Replace the runs' records by ones of scores. Returns the rows that now have such records.
+    """Rebuild the runs' records from scores. Returns the rows whose records were rebuilt.
 
     The curve is that of the best point seen at each checkpoint, and it ends with the answer.
     """
@@ -95,10 +95,10 @@ def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
 
     found_at = np.zeros_like(state.incumbent_times)
     found_at[rows] = state.incumbent_times[rows]
-    owners, places = np.nonzero(found_at)
-    points = state.incumbents[owners, places]
+    owners, checkpoints = np.nonzero(found_at)
+    points = state.incumbents[owners, checkpoints]
     values, errors = final[:, owners]
-    earlier = (points != answers[owners]).any(axis=1) & (meter.statuses[owners] <= DIVERGED)
+    earlier = (points != answers[owners]).any(axis=1) & ~FAILED_OR_SKIPPED[meter.statuses[owners]]
     values[earlier], errors[earlier] = _score_earlier(
         meter, owners[earlier], points[earlier], (values[earlier], errors[earlier])
     )
@@ -108,7 +108,7 @@ def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
     spent = meter.evaluations.copy()
     clear_records(state, rows_to_clear)
     # A kernel is compiled for its first call's layout, and `nonzero` gives strided arrays.
-    columns = owners, found_at[owners, places], points, values, errors
+    columns = owners, found_at[owners, checkpoints], points, values, errors
     accounting.record(meter.evaluator.handle, *map(np.ascontiguousarray, columns))
     accounting.record(
         meter.evaluator.handle, rows, spent[rows], answers[rows], *final[:, rows].copy()

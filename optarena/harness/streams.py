@@ -51,7 +51,7 @@ class Streams:
     def __init__(self, seeds: Words) -> None:
         self.seeds = seeds
         self.states: Words = _scramble(seeds[:, None] + np.arange(1, 5, dtype=np.uint64) * _GOLDEN)
-        """For `optarena.compiled.next_uniform` and `next_normal`, inside a kernel."""
+        """(rows, 4): for `optarena.compiled.next_uniform` and `next_normal`, inside a kernel."""
 
     def _draw(self, normal: bool, shape: int | tuple[int, ...], where: Mask | None) -> Floats:
         rows = len(self.states)
@@ -96,7 +96,7 @@ class Streams:
 
 
 class Generators:
-    """NumPy generators for an objective's own noise: one to a row, made when first asked for."""
+    """NumPy generators for an objective's own noise: one for each row, made on first use."""
 
     def __init__(self, streams_for: Callable[[str], Streams]) -> None:
         self._streams_for = streams_for

@@ -36,8 +36,8 @@ def same_working_folder() -> Iterator[None]:
             os.chdir(folder)
 
 
-def _attempt(
-    meter: Meter, rows: Ints, optimize: Callable[[], object], timer: RunTimer
+def _run_with_restarts(
+    meter: Meter, rows: Ints, start: Callable[[], object], timer: RunTimer
 ) -> tuple[float, BaseException | None]:
     """Call an optimizer, and again for each restart.
 
@@ -48,14 +48,14 @@ def _attempt(
         before = meter.evaluations[rows]
         try:
             with StopGuard():
-                optimize()
+                start()
         except RunEnded:
             pass
         except (KeyboardInterrupt, RunTimeout):
             raise
         except BaseException as error:
             for row in rows.tolist():
-                meter.fail(row, error)
+                meter.evaluator.fail(row, error)
             if isinstance(error, Skip):
                 meter.statuses[rows] = SKIPPED
             return timer.end(), error
@@ -101,7 +101,7 @@ def _in_lock_step(
     if timer.timeout < math.inf and isinstance(meter.instances, PointwiseInstances):
         _time_each_call(meter.instances, timer)
     batch, rows = ObservedBatch(meter), np.arange(len(meter.runs))
-    seconds, raised = _attempt(meter, rows, lambda: build().minimize_batch(batch), timer)
+    seconds, raised = _run_with_restarts(meter, rows, lambda: build().minimize_batch(batch), timer)
     shares = np.maximum(meter.evaluations, 1)
     return seconds * shares / float(shares.sum()), batch.suspects(raised)
 
@@ -111,7 +111,7 @@ def _one_at_a_time(
 ) -> tuple[Floats, list[int]]:
     def one_run(row: int) -> float:
         run = Run(meter, row)
-        return _attempt(meter, np.array([row]), lambda: build().minimize(run), timer)[0]
+        return _run_with_restarts(meter, np.array([row]), lambda: build().minimize(run), timer)[0]
 
     times = []
     for row in range(len(meter.runs)):
@@ -125,10 +125,14 @@ def _one_at_a_time(
     return np.array(times), []
 
 
-def _optimize(
-    meter: Meter, entry: Entry, timer: RunTimer, patience: float
+def optimize(
+    meter: Meter, entry: Entry, timer: RunTimer, patience: float = math.inf
 ) -> tuple[Floats, list[int]]:
-    """Each row's share of the time, and the rows whose faults might not happen to them alone."""
+    """Run an optimizer. Returns each row's seconds, and the rows that might not fail if run alone.
+
+    A one-run optimizer starts no more rows after `patience` seconds, or once memory has run out,
+    and there are then fewer times than rows.
+    """
     code = entry.factory.target.load()
 
     def build() -> Any:
@@ -138,17 +142,6 @@ def _optimize(
         if entry.lock_step:
             return _in_lock_step(meter, build, timer)
         return _one_at_a_time(meter, build, timer, patience)
-
-
-def optimize(
-    meter: Meter, entry: Entry, timer: RunTimer | None = None, patience: float = math.inf
-) -> Floats:
-    """Run an optimizer on the rows of a meter. Returns each row's share of the time.
-
-    A one-run optimizer starts no more rows after `patience` seconds, or once memory has run out,
-    and the result is then shorter.
-    """
-    return _optimize(meter, entry, timer or RunTimer(), patience)[0]
 
 
 def attempt_task(
@@ -161,7 +154,7 @@ def attempt_task(
     `SharedFault`.
     """
     cell = task.cell
-    timer.shared.row = BETWEEN_RUNS
+    timer.progress.row = BETWEEN_RUNS
     if cell.skip:
         return blank_records(cell.case, task.runs, "skipped", cell.skip)
     if cell.entry.name == PROBE.name:
@@ -169,20 +162,20 @@ def attempt_task(
     with timer.running():
         meter = Meter(cell.case, task.runs, cell.entry.restart)
 
-    def report(suspects: list[int]) -> None:
-        timer.shared.out_of_memory = any(map(is_out_of_memory, meter.errors.values()))
+    def raise_if_shared(suspects: list[int]) -> None:
+        timer.progress.out_of_memory = any(map(is_out_of_memory, meter.errors.values()))
         if suspects and can_repeat and len(task.runs) > 1:
             raise SharedFault(suspects)
 
     x0 = meter.state.x0.copy()
-    seconds, suspects = _optimize(meter, cell.entry, timer, patience)
-    report(suspects)
+    seconds, suspects = optimize(meter, cell.entry, timer, patience)
+    raise_if_shared(suspects)
     failed_before = set(meter.errors)
     with timer.running():
         _time_scoring(meter, timer)
         records = finalize(meter, x0, seconds)
         timer.end()
-    report([row for row in objective_suspects(meter) if row not in failed_before])
+    raise_if_shared([row for row in objective_suspects(meter) if row not in failed_before])
     return {name: column[: len(seconds)] for name, column in records.items()}
 
 

@@ -1,4 +1,4 @@
-"""Shows which run is in progress and when its time is up, to whoever may have to end it."""
+"""Times runs, and publishes each one's deadline to the process that enforces it."""
 
 import math
 import sys
@@ -25,9 +25,11 @@ class RunTimer(event.Listener):
     share. That is no less than it takes alone, so a batch that is on time has no late run.
     """
 
-    def __init__(self, timeout: float | None = None, shared: SharedDeadline | None = None) -> None:
+    def __init__(
+        self, timeout: float | None = None, progress: SharedDeadline | None = None
+    ) -> None:
         self.timeout = timeout or math.inf
-        self.shared = shared or SharedDeadline()
+        self.progress = progress or SharedDeadline()
         self.compiling = 0.0
         """The seconds that numba has taken so far."""
         self._started = self._paused = 0.0
@@ -59,11 +61,11 @@ class RunTimer(event.Listener):
         self._own_seconds.clear()
         self._most_own_seconds = 0.0
         self._started, self._allowed = time.monotonic(), multiple * self.timeout
-        self.shared.row, self.shared.deadline = row, self._started + self._allowed
+        self.progress.row, self.progress.deadline = row, self._started + self._allowed
 
     def check(self) -> None:
         """Raise `RunTimeout` if the time is up."""
-        if self.shared.overdue():
+        if self.progress.overdue():
             raise RunTimeout
 
     def end(self) -> float:
@@ -73,24 +75,24 @@ class RunTimer(event.Listener):
         return time.monotonic() - self._started
 
     def stop(self) -> None:
-        """No run is in progress."""
-        self._allowed = self.shared.deadline = math.inf
-        self.shared.row = BETWEEN_RUNS
+        """Note that no run is in progress."""
+        self._allowed = self.progress.deadline = math.inf
+        self.progress.row = BETWEEN_RUNS
 
     def timed(self, function: Callable[[Floats], Any], row: int) -> Callable[[Floats], Any]:
         """A function of one point, whose time counts for this row and for no other."""
-        shared, own = self.shared, self._own_seconds
+        progress, own = self.progress, self._own_seconds
 
         def call(x: Floats) -> Any:
             # Between calls the deadline is that of the slowest row, and here it is this row's.
-            shared.deadline += self._most_own_seconds - own[row]
+            progress.deadline += self._most_own_seconds - own[row]
             began = time.monotonic() - self.compiling
             try:
                 return function(x)
             finally:
                 own[row] += time.monotonic() - self.compiling - began
                 self._most_own_seconds = max(self._most_own_seconds, own[row])
-                shared.deadline -= self._most_own_seconds - own[row]
+                progress.deadline -= self._most_own_seconds - own[row]
                 self.check()
 
         return call
@@ -108,23 +110,23 @@ class RunTimer(event.Listener):
         return call
 
     def on_start(self, started: Any) -> None:
-        """numba has begun to compile, or to load from its cache."""
+        """Pause the clock while numba compiles, or loads from its cache."""
         self._depth += 1
         if self._depth == 1:
-            self._paused, self.shared.paused = time.monotonic(), True
+            self._paused, self.progress.paused = time.monotonic(), True
 
     def on_end(self, ended: Any) -> None:
-        """numba has finished."""
+        """Resume the clock when numba has finished."""
         self._depth -= 1
         if self._depth == 0:
             pause = time.monotonic() - self._paused
             self.compiling += pause
             self._started += pause
-            self.shared.deadline += pause
-            self.shared.paused = False
+            self.progress.deadline += pause
+            self.progress.paused = False
 
     def find_spec(self, name: str, *where: Any) -> None:
-        """As an import hook that finds nothing: each module's first import restarts the clock."""
-        if name not in self._imported and not self._depth and not self.shared.overdue():
+        """Restart the clock at each module's first import. This import hook finds nothing."""
+        if name not in self._imported and not self._depth and not self.progress.overdue():
             self._imported.add(name)
-            self.shared.deadline = time.monotonic() + self._allowed
+            self.progress.deadline = time.monotonic() + self._allowed

@@ -12,10 +12,10 @@ class View:
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         case = meter.case
-        self.dimension: int = case.dimension
-        self.budget: int = case.budget
+        self.dimension: int = case.dimension  # D, which leaves out the fixed variables
+        self.budget: int = case.budget  # evaluations for each run
         self.lower: Floats = case.lower.copy()
-        """The bounds, infinite where the problem has none."""
+        """The bounds, (D,), infinite where the problem has none."""
         self.upper: Floats = case.upper.copy()
         self.clipped: bool = meter.state.rules.clip
         """True under `outside: clip`; false where any point may be evaluated."""
@@ -28,7 +28,7 @@ class View:
 
     @property
     def start_box(self) -> tuple[Floats, Floats]:
-        """The box that start points come from. It is always finite."""
+        """The (D,) lower and upper ends of the finite box that start points come from."""
         return self._meter.case.start_lower.copy(), self._meter.case.start_upper.copy()
 
     @property

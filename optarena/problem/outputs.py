@@ -10,6 +10,8 @@ import numpy as np
 
 from optarena.typing import Floats
 
+_ARRAY, _FLOAT = np.ndarray, np.dtype(float)
+
 
 def _as_float(number: Any) -> float:
     """A real number of any type, such as a Fraction or SymPy's. Text and complex ones raise."""
@@ -44,7 +46,7 @@ def _as_real(result: Any) -> Floats | None:
 
 
 def as_numbers(result: Any, shape: tuple[int, ...], what: str) -> Floats:
-    """What an objective returned, as real numbers of this shape; axes of length one aside."""
+    """What an objective returned, as floats of this shape. Axes of length one may differ."""
     array = _as_real(result)
     if array is not None and array.shape == shape:
         return array
@@ -58,6 +60,15 @@ def as_numbers(result: Any, shape: tuple[int, ...], what: str) -> Floats:
 def as_number(result: Any) -> float:
     """One objective value."""
     return result if isinstance(result, float) else float(as_numbers(result, (), "objective"))
+
+
+def unpack_gradient(result: Any, out: Floats) -> float:
+    """Check a (value, gradient) pair, write the gradient to `out`, and return the value."""
+    value, gradient = result
+    if type(gradient) is not _ARRAY or gradient.dtype is not _FLOAT or gradient.shape != out.shape:
+        gradient = as_numbers(gradient, out.shape, "gradient")
+    out[...] = gradient
+    return value if isinstance(value, float) else as_number(value)
 
 
 def as_points(x: Any, dimension: int, leading: tuple[int, ...], population: bool = False) -> Floats:

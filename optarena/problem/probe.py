@@ -19,7 +19,7 @@ _NOISE_MARGIN = 20
 
 
 def fits_single(values: ArrayLike) -> NDArray[np.bool_]:
-    """Which values a 32-bit float holds exactly. A double's result almost never does."""
+    """Which values a 32-bit float holds exactly. A result computed in 64 bits rarely fits."""
     doubles = np.asarray(values, float)
     with np.errstate(over="ignore", under="ignore"):
         fits: NDArray[np.bool_] = doubles.astype(np.float32) == doubles
@@ -42,7 +42,7 @@ class Probe:
     values: Sequence[Sequence[float | None]] = ()
     """The calls at each point, with None for no value. The first point is run 0's start."""
     seconds: float | None = None
-    """What the quickest call took."""
+    """The time of the quickest call."""
     stated_noisy: bool | None = None
     """What the suite or the problem says of noise, if anything."""
     scores: Sequence[float | None] = ()
@@ -85,9 +85,9 @@ class Probe:
 
     @property
     def precision(self) -> float:
-        """The relative rounding of the values. Short numbers, such as counts, show nothing."""
+        """The relative rounding of the values. Numbers of few bits, like counts, do not tell."""
         values = [value for draws in self._draws for value in draws]
-        is_long = [value % 1 and math.frexp(value)[0] * 2**16 % 1 for value in values]
+        is_long = [value % 1 != 0 and math.frexp(value)[0] * 2**16 % 1 != 0 for value in values]
         return SINGLE if any(is_long) and fits_single(values).all() else DOUBLE
 
     def _tolerance(self, value: float) -> float:
@@ -101,7 +101,7 @@ class Probe:
         return len(ours) == len(theirs) and np.allclose(ours, theirs, 0, 1e-6 * self.noise)
 
     def change_from(self, older: "Probe") -> str:
-        """What shows that this is another function than the older probe met, or an empty string."""
+        """How the function has changed since an older probe, or an empty string if it has not."""
         if self.scores and (change := Probe([self.scores]).change_from(Probe([older.scores]))):
             return change.replace("its value", "its score")
         noise = max(self.noise, older.noise)

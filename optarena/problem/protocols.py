@@ -1,4 +1,4 @@
-"""What a problem is."""
+"""What a problem is. D is its dimension, and a row is one run with its own instance."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,17 +10,21 @@ from numpy.typing import ArrayLike
 from optarena.typing import Floats, Ints, Words
 
 Kernel: TypeAlias = Callable[[Floats, Floats, Floats, Floats, bool], None]
-"""A numba function `(x, parameters, value, gradient, with_gradient)` that fills in each row."""
+"""A numba function `(x, parameters, value, gradient, with_gradient)` of n points.
+
+It reads `x`, (n, D), and `parameters`, (n, any). It writes `value`, (n,), and if asked `gradient`,
+(n, D).
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """Where a problem lives. Each field is a number or one number per coordinate."""
+    """A problem's bounds and start points. Each array is one number, or has shape (D,)."""
 
     lower: ArrayLike = -np.inf
     upper: ArrayLike = np.inf
     start: tuple[ArrayLike, ArrayLike] | None = None
-    """The box that start points come from. Default: the bounds."""
+    """The lower and upper ends of the box that start points come from. Default: the bounds."""
     x0: ArrayLike | None = None
     """A standard start point, used by every run."""
 
@@ -31,39 +35,39 @@ class Draw:
 
     dimension: int
     numbers: Ints
-    """Instance numbers, from 1."""
+    """(rows,): instance numbers, from 1."""
     seeds: Words
-    """Equal for equal instances, and otherwise independent."""
+    """(rows,): equal for equal instances, and otherwise independent."""
     centres: Floats | None = None
-    """Where the harness will move each optimum, if it shifts them."""
+    """(rows, D): where the harness will move each optimum, if it shifts them."""
     rng: Callable[[int], np.random.Generator] = np.random.default_rng
     """Gives a row's generator, for an objective's own noise. Every optimizer meets the same one."""
 
 
 class Instances:
-    """One instance for each row. Subclass it, or use one of the two ready-made kinds.
+    """One instance for each row. Subclass it, or use `CompiledInstances` or `PointwiseInstances`.
 
     Methods must not change or keep the arrays that they are given.
     """
 
     has_gradient: bool = False
     optimum_value: ArrayLike | None = None
-    """A number, or one for each row."""
+    """The least value, if it is known: a number, or (rows,)."""
     optimum_x: ArrayLike | None = None
-    """A point, or one for each row."""
+    """Where it lies, if that is known: (D,), or (rows, D)."""
     noisy: bool | None = None
-    """Whether values are random. If unsaid, a plugin's are not and a user's are probed."""
+    """Whether values are random. With None, a plugin's are not, and a user's are probed."""
     scores: Sequence[Callable[[Floats], Any]] | None = None
-    """For each row, a function of one point that judges answers in the objective's place."""
+    """For each row, a function of a (D,) point that judges answers in the objective's place."""
     identical: bool = False
     """Whether every instance is one function, so that the best value of any run holds for all."""
 
     def evaluate(self, rows: Ints, x: Floats) -> ArrayLike:
-        """The value of instance `rows[i]` at `x[i]`, for each i. Rows may repeat."""
+        """The (n,) values of instance `rows[i]` at `x[i]`, for (n, D) points. Rows may repeat."""
         raise NotImplementedError
 
     def evaluate_with_gradient(self, rows: Ints, x: Floats) -> tuple[ArrayLike, ArrayLike]:
-        """The same values, and the gradients as an array shaped like `x`."""
+        """The same values, and the (n, D) gradients. It is called only if `has_gradient`."""
         raise NotImplementedError
 
     def function(self, row: int) -> Callable[[Floats], Any] | None:
@@ -88,8 +92,9 @@ class PointwiseInstances(Instances):
     """Instances that are Python functions of one point. A call that raises fails only its run."""
 
     functions: Sequence[Callable[[Floats], Any]]
+    """For each row, a function that takes a (D,) point and returns a number."""
     with_gradient: Sequence[Callable[[Floats], tuple[Any, ArrayLike]]] | None = None
-    """Functions that return the value and the gradient."""
+    """For each row, a function that returns the value and the (D,) gradient."""
     optimum_value: ArrayLike | None = None
     optimum_x: ArrayLike | None = None
 
@@ -97,7 +102,7 @@ class PointwiseInstances(Instances):
         self.has_gradient = self.with_gradient is not None
 
     def function(self, row: int) -> Callable[[Floats], Any]:
-        """The row's function, given a copy of the point to do with as it likes."""
+        """The row's function, which gets a copy of the point and so may change it."""
         function = self.functions[row]
         return lambda x: function(x.copy())
 

@@ -154,10 +154,12 @@ def test_a_row_does_not_depend_on_the_size_of_its_batch(runs_of, optimizer):
 
 @pytest.mark.parametrize("optimizer", ["adam", "bb1", "armijo", "bfgs"])
 def test_compiled_and_python_objectives_give_the_same_rows(runs_of, optimizer):
-    entry = {"name": optimizer, "restart": True}
-    shared = {"dimension": 2, "bounds": [-5, 5], "x0": [4, -1], "noise": 0.0}
-    own = {"name": lambda x: x[0] ** 2 + x[1] ** 2, "gradient": lambda x: 2 * x, **shared}
-    settings = {"runs": 1, "budget": 4, "gradient_cost": 2}
-    a = runs_of(entry, own, **settings)
-    b = runs_of(entry, {"name": "sphere", "shift": False, **shared}, **settings)
-    assert (a.evaluations[0], a.best_value[0]) == (b.evaluations[0], b.best_value[0])
+    common = {"dimension": 2, "bounds": [-5, 5], "x0": [4, -1]}
+    own = {"name": lambda x: x[0] ** 2 + x[1] ** 2, "gradient": lambda x: 2 * x, "optimum_value": 0}
+    python, compiled = (
+        runs_of(optimizer, problem | common, runs=1, budget=30, gradient_cost=2).iloc[0]
+        for problem in (own, {"name": "sphere", "shift": False})
+    )
+    assert compiled.best_value < 4**2 + 1**2  # it has left the start, so the gradient matters
+    assert (python.evaluations, python.best_value) == (compiled.evaluations, compiled.best_value)
+    assert (list(python.best_x), python.aocc) == (list(compiled.best_x), compiled.aocc)
