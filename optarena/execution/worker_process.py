@@ -1,4 +1,7 @@
-"""The inside of a worker process. Heavy imports wait until it is safely set up."""
+"""The code that runs in a worker process.
+
+Slow imports wait until the process is sure to end with its supervisor.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,7 @@ _IDLE_SECONDS = 30
 
 
 def open_deadline(path: Path) -> SharedDeadline:
-    """The board that a worker and its supervisor share."""
+    """Map the deadline that a worker and its supervisor share into this process's memory."""
     with path.open("r+b") as file:
         return SharedDeadline.from_buffer(mmap.mmap(file.fileno(), 0))
 
@@ -57,7 +60,7 @@ def _die_with(lifeline: Connection) -> None:
 
 
 def _leave_terminal(output: Connection) -> None:
-    """Take no Ctrl-C, read no keys, and print to the supervisor."""
+    """Detach from the terminal's Ctrl-C and input, and send all output to the supervisor."""
     if sys.platform == "win32":
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         return
@@ -72,17 +75,16 @@ def _leave_terminal(output: Connection) -> None:
 def _warm_up() -> None:
     """Do what every first task needs, while the caller is still reading the suite."""
     gc.disable()
-    from numba.core.registry import cpu_target
-
     import optarena.execution.attempt
     import optarena.execution.messages  # noqa: F401
+    from optarena.compiled._numba.compiler import load_compiler
 
-    cpu_target.target_context.refresh()
+    load_compiler()
     gc.freeze()
     gc.enable()
 
 
-def _adopt(setup: WorkerSetup) -> None:
+def _apply_setup(setup: WorkerSetup) -> None:
     from optarena.usercode import sources, usage
 
     usage.clear_usage()
@@ -100,11 +102,11 @@ def _work(connection: Connection, shared: SharedDeadline) -> None:
 
     while connection.poll(_IDLE_SECONDS):
         if isinstance(message := connection.recv(), WorkerSetup):
-            _adopt(setup := message)
+            _apply_setup(setup := message)
             timer = RunTimer(setup.timeout, shared)
             continue
         shared.row = BETWEEN_RUNS
-        with suppress(OSError):  # each time, as an earlier run may have left it
+        with suppress(OSError):  # an earlier run may have changed the working folder
             os.chdir(setup.working_folder)
         try:
             with users_code() if setup.modules else nullcontext():
@@ -122,7 +124,7 @@ def serve(
     output: Connection,
     deadline_file: Path,
 ) -> None:
-    """Answer each parcel with an outcome, until the supervisor hangs up."""
+    """Answer each task message with an outcome, until the supervisor hangs up."""
     _leave_terminal(output)
     shared = open_deadline(deadline_file)
     # Where a mapped file can be deleted, it goes now, so that not even `kill -9` leaves it behind.

@@ -15,8 +15,8 @@ import pytest
 from numba.core import caching
 
 import optarena
-from optarena.compiled._key import kernel_key
-from optarena.harness.handles import _BoxType
+from optarena.compiled._numba.handles import _HandleType
+from optarena.compiled._numba.key import kernel_key
 
 IMPORTS = """
 import enum, os, pathlib, typing
@@ -164,7 +164,7 @@ def test_variants_that_different_processes_stored_do_not_run_as_each_other(tmp_p
 CORE_KEYS = """
 import importlib, os
 from numba.core.dispatcher import Dispatcher
-from optarena.compiled._key import kernel_key
+from optarena.compiled._numba.key import kernel_key
 names = ["optarena.harness.accounting", "optarena.harness.driver", "optarena_functions.scalable"]
 for name in names[:: int(os.environ["ORDER"])]:
     for function in vars(importlib.import_module(name)).values():
@@ -183,15 +183,15 @@ def test_the_cores_keys_depend_on_its_constants_and_not_on_the_process(tmp_path)
     before = keys("1")
     assert "None" not in before
     assert keys("-1", seed="1") == before
-    with (tmp_path / "optarena/plan.py").open("a") as file:
+    with (tmp_path / "optarena/plan/checkpoints.py").open("a") as file:
         file.write("TARGETS = TARGETS / 2\n")
     assert keys("1") != before
 
 
-def test_a_key_follows_the_fields_of_a_boxed_tuple_and_the_code_of_boxes(monkeypatch):
+def test_a_key_follows_the_fields_of_a_tuple_in_a_handle_and_the_code_of_handles(monkeypatch):
     def key(fields):
         contents = numba.typeof(namedtuple("State", fields)(0.0, 0.0))
-        return kernel_key(_BoxType([("contents", contents)])).digest
+        return kernel_key(_HandleType([("contents", contents)])).digest
 
     before = key("best last")
     assert key("best last") == before != key("last best")

@@ -1,6 +1,10 @@
-import numpy as np
+import math
 
-from optarena.compiled import kernel
+import numpy as np
+import pytest
+from numba import TypingError
+
+from optarena.compiled import kernel, simd
 from optarena.compiled.simd import blocks, count_from, get_cut, put_cut, some, total, where, zeros
 
 
@@ -22,3 +26,35 @@ def test_lanes_keep_to_their_row():
         assert (to[1] == np.where(x > 0, 2 * x, -x) + np.arange(length)).all()
         assert not to[[0, 2]].any()
         assert ramp(source, to, 0)[1]
+
+
+@pytest.mark.parametrize(("dtype", "width"), [("f4", 64), ("f4", 13), ("f8", 3), ("f8", 1)])
+def test_lanes_of_any_type_and_width_agree_with_numpy(dtype, width):
+    @kernel
+    def summarize(source, to):
+        x = simd.get(source, (0,), width)
+        simd.put(to, (0,), 0.1 * simd.power_of_two(math.trunc(x)))
+        return total(x), simd.largest(x), simd.product(x / x), simd.bits(~(x < -2))
+
+    source = np.random.default_rng(0).integers(-20, 0, width + 1).astype(dtype) / 4
+    to, x = np.zeros_like(source), source[:width]
+    *reductions, bits = summarize(source, to)
+    assert reductions == [x.sum(), x.max(), 1]
+    assert [bool(bits >> k & 1) for k in range(width)] == (x >= -2).tolist()
+    assert to.tolist() == [*(0.1 * 2 ** np.trunc(x)).tolist(), 0]
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda x: total(simd.get(x, (0,), 4) + simd.get(x, (0,), 8)),
+        lambda x: total(simd.get(x, (0,), len(x))),
+        lambda x: total(simd.get(x, (0,), 65)),
+        lambda x: total(simd.get(x[::2], (0,))),
+        lambda x: simd.put(x, (0,), zeros()),
+    ],
+    ids=["two widths", "variable width", "too wide", "strided", "another precision"],
+)
+def test_lanes_that_do_not_fit_are_refused(misuse):
+    with pytest.raises(TypingError):
+        kernel(misuse)(np.zeros(128, np.float32))

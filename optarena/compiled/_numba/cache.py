@@ -25,7 +25,7 @@ from numba.core import caching, serialize
 from numba.core.bytecode import FunctionIdentity
 from numba.core.dispatcher import Dispatcher
 
-from optarena.compiled._key import kernel_key
+from optarena.compiled._numba.key import kernel_key
 
 _VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
 _KEPT_VARIANTS = 32
