@@ -6,18 +6,12 @@ sum of such terms along the axes, and white noise.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
 
-import numba
 import numpy as np
 
-from optarena.compiled import inline, jit, next_normal
+from optarena.compiled import inline, jit, kernel, next_normal
 from optarena.typing import Floats, Ints, Words
 from optarena_lstm.plus.state import Archive, Model, Record, Records
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 _POWER_STEP = math.log(2) / 3
 _DEPTH_STEP = math.log(2.5)
@@ -25,14 +19,7 @@ _TRANSFORMS = 9
 _CONSTANT = 10.0
 
 
-def _summing(function: Callable[P, R]) -> Callable[P, R]:
-    """As `kernel`, but sums may be vectorized. It sees one run, so a batch changes nothing."""
-    options: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
-    compiled = numba.jit(nopython=True, fastmath={"reassoc", "contract"}, **options)(function)
-    return cast("Callable[P, R]", compiled)
-
-
-@_summing
+@kernel(reorder=True)
 def _eliminate(a: Floats) -> None:
     """Cholesky's factor of the square on top, in place. Each row below becomes L^-1 row."""
     last = len(a) - 1
@@ -53,7 +40,7 @@ def _eliminate(a: Floats) -> None:
             r0[j], r1[j], r2[j], r3[j] = s0 * inverse, s1 * inverse, s2 * inverse, s3 * inverse
 
 
-@_summing
+@kernel(reorder=True)
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):
