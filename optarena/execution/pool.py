@@ -32,16 +32,13 @@ from optarena.harness.deadline import BETWEEN_RUNS, IDLE, SharedDeadline
 if TYPE_CHECKING:
     from optarena.execution.messages import TaskMessage, WorkerSetup
 
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ),
-    "1",
-)
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+}
 # With a fixed hash seed, code that loops over a set of strings does so alike in every worker.
 _ENVIRONMENT = ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
 _TICK = 0.05

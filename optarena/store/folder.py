@@ -101,12 +101,6 @@ def write_part(path: Path, table: pa.Table) -> None:
         pq.write_table(table, file, use_dictionary=labels, write_statistics=KEY)
 
 
-def write_folder(folder: Path, table: pa.Table, manifest: dict[str, Any]) -> None:
-    """Store finished results as a manifest and one part."""
-    write_manifest(folder, manifest)
-    write_part(part_path(folder, 1), table)
-
-
 def read_manifest(folder: Path) -> dict[str, Any]:
     """A folder's manifest, in today's format."""
     remedy = "give a folder that `optarena run` wrote"

@@ -41,28 +41,27 @@ class ResultSink:
 
 
 class _FolderSink(ResultSink):
+    """Also writes the rows, the log and the provenance to a folder."""
+
     def __init__(self, plan: Plan, reuse: Reuse, provenance: Provenance, folder: Path) -> None:
         super().__init__(plan, reuse)
         self._provenance = provenance
-        self._writer = Writer(folder, provenance.record(self._manifest))
+        self.writer = Writer(folder, provenance.record(self._manifest))
 
     def note(self, usage: Usage, printed: str) -> None:
         if printed:
-            self._writer.add(printed)
+            self.writer.add(printed)
         if self._provenance.note(usage):
-            self._writer.add(self._provenance.record(self._manifest))
+            self.writer.add(self._provenance.record(self._manifest))
 
     def add(self, table: pa.Table) -> None:
         super().add(table)
-        self._writer.add(table)
+        self.writer.add(table)
 
     def finish(self) -> tuple[pa.Table, dict[str, Any]]:
         table, manifest = super().finish()
-        self._writer.add(manifest := self._provenance.record(manifest))
+        self.writer.add(manifest := self._provenance.record(manifest))
         return table, manifest
-
-    def close(self) -> None:
-        self._writer.close()
 
 
 @contextmanager
@@ -79,5 +78,6 @@ def open_sink(plan: Plan, folder: Path | None, resume: bool) -> Iterator[ResultS
             with disk_errors(folder):
                 archive_stale(folder, reuse)
                 (folder / REPORT).unlink(missing_ok=True)
-        with closing(_FolderSink(plan, reuse, provenance, folder)) as sink:
+        sink = _FolderSink(plan, reuse, provenance, folder)
+        with closing(sink.writer):
             yield sink

@@ -8,6 +8,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from optarena.errors import InputError, suggestion
@@ -143,16 +144,8 @@ class Factory:
             return deepcopy(code)
         if inspect.isclass(code):
             return code(**deepcopy(dict(self.options)))
-        return _FunctionOptimizer(partial(code, **deepcopy(dict(self.options))))
-
-
-@dataclass(frozen=True)
-class _FunctionOptimizer:
-    minimize: Any
-
-    @property
-    def minimize_batch(self) -> Any:
-        return self.minimize
+        function = partial(code, **deepcopy(dict(self.options)))
+        return SimpleNamespace(minimize=function, minimize_batch=function)
 
 
 def is_lock_step(code: Any) -> bool:

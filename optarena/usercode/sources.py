@@ -15,7 +15,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -148,18 +148,12 @@ def _imports(name: str, module: Module) -> Iterator[str]:
 
 
 def reached_from(
-    names: Iterable[str], folder: Path | None = None
+    names: Collection[str], folder: Path | None = None
 ) -> tuple[dict[str, Module], set[str]]:
     """The user's modules that importing these can load, and the top-level names of the others."""
     question = frozenset(names), folder
-    if question not in process.code.reached:
-        process.code.reached[question] = _follow_imports(*question)
-    return process.code.reached[question]
-
-
-def _follow_imports(
-    names: Iterable[str], folder: Path | None
-) -> tuple[dict[str, Module], set[str]]:
+    if question in process.code.reached:
+        return process.code.reached[question]
     found: dict[str, Module] = {}
     absent: set[str] = set()
     waiting = sorted(names)
@@ -176,7 +170,8 @@ def _follow_imports(
             if len(found) == _MANY_MODULES:
                 largest, _ = Counter(each.partition(".")[0] for each in found).most_common(1)[0]
                 _tell_of_many_modules(found[largest].folder or module.path.parent)
-    return found, {name for name in absent if "." not in name}
+    process.code.reached[question] = found, {name for name in absent if "." not in name}
+    return process.code.reached[question]
 
 
 @cache
