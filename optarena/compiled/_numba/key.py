@@ -100,8 +100,8 @@ def _overloads() -> dict[Any, list[Any]]:
     return dict(found)
 
 
-class _Frozen(ObjectDigest):
-    """The digest of one function, or of a value, in which other functions stand as their names."""
+class _PartDigest(ObjectDigest):
+    """The digest of one function, or of a value, that counts other functions only by name."""
 
     def __init__(self, root: Any, overloads: dict[Any, list[Any]]) -> None:
         self.functions: list[FunctionType] = []
@@ -138,9 +138,9 @@ class _Frozen(ObjectDigest):
 
     def _members(self, value: Any) -> tuple[Any, ...]:
         overloaded = tuple(self._definitions(id(value)))
-        return *overloaded, *self._frozen_members(value)
+        return *overloaded, *self._own_members(value)
 
-    def _frozen_members(self, value: Any) -> tuple[Any, ...]:
+    def _own_members(self, value: Any) -> tuple[Any, ...]:
         if isinstance(value, FunctionType):
             if _is_editable(value.__module__):
                 self.functions.append(value)
@@ -219,14 +219,14 @@ class KernelKey(NamedTuple):
 def kernel_key(*objects: Any) -> KernelKey:
     """The key of a compiled function together with its signature."""
     overloads = _overloads()
-    parts = [_Frozen(objects, overloads)]
+    parts = [_PartDigest(objects, overloads)]
     visited: set[FunctionType] = set()
     unchanged = True
     for part in parts:  # the list grows as further functions are found
         for function in part.functions:
             if function not in visited:
                 visited.add(function)
-                parts.append(_Frozen(function, overloads))
+                parts.append(_PartDigest(function, overloads))
                 # A helper that was compiled before a constant was changed keeps the old value.
                 digest = parts[-1].digest
                 unchanged &= _first_digests.setdefault(function, digest) == digest

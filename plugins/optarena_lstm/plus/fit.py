@@ -21,7 +21,10 @@ _CONSTANT = 10.0
 
 @kernel(reorder=True)
 def _eliminate(a: Floats) -> None:
-    """Cholesky's factor of the square on top, in place. Each row below becomes L^-1 row."""
+    """Replace the top (n, n) block of `a` by its Cholesky factor L, and each row r below by L^-1 r.
+
+    Reordering the sums here and in `_dot` is safe, because each call works on a single run.
+    """
     last = len(a) - 1
     for j in range(a.shape[1]):
         pivot, total = a[j], 0.0
@@ -50,6 +53,7 @@ def _dot(a: Floats, b: Floats) -> float:
 
 @inline
 def _back_substitute(factor: Floats, v: Floats) -> None:
+    """Replace v by the solution of L' x = v, where L is the lower triangle of `factor`."""
     for i in range(len(v) - 1, -1, -1):
         v[i] = value = v[i] / factor[i, i]
         for j in range(i):
@@ -175,11 +179,10 @@ def _transforms(ratios: Floats, fit: Record, targets: Floats, jacobians: Floats)
     """The gaps under the present transform and its eight neighbours, each 1 at the level."""
     for d in range(3):
         depth = math.exp(fit.depth + (d - 1) * _DEPTH_STEP)
-        total, counted = 0.0, 0
+        total = 0.0
         for i in range(len(ratios)):
             targets[3 * d + 2, i] = math.log(1 + ratios[i] / depth)
             total += targets[3 * d + 2, i]
-            counted += ratios[i] > 0
         for p in range(3):
             power = math.exp(fit.power + (p - 1) * _POWER_STEP)
             unit = 1 / ((1 + 1 / depth) ** power - 1)
@@ -220,13 +223,17 @@ def _noise_update(log: float, usual: float, seen: float, expected: float, k: Rec
 
 @jit
 def fit_models(
-    archive: Archive, model: Model, rows: Ints, knobs: Records, streams: Words,
+    archive: Archive, model: Model, rows: Ints, hyperparameters: Records, streams: Words,
     full: bool, most: int,
 ) -> None:  # fmt: skip
-    """Each row's gradient, Hessian and the gradient's covariance, in the model's frame."""
+    """Fill in the gradient, its covariance and the Hessian of `model` for each of `rows`.
+
+    They are in the model's frame. `full` fits the Hessian's cross terms too, and `most` limits the
+    number of points. `streams` gives the random vectors that estimate traces.
+    """
     dimension = archive.x.shape[2]
     for row in rows:
-        run, fit, k = archive.runs[row], model.fits[row], knobs[row]
+        run, fit, k = archive.runs[row], model.fits[row], hyperparameters[row]
         axes, stiffness, frame = model.axes[row], model.stiffness[row], model.frame[row]
         if run.modelled == 1:
             fit.power, fit.depth, fit.scale = 0.0, math.log(k.depth), 1.0
@@ -269,7 +276,7 @@ def fit_models(
         for j in range(dimension):
             model.gradient[row, j] = _dot(slopes[j], alpha)
             for m in range(j + 1):
-                covariance[j, m] = variance * (j == m) - _dot(slopes[j], slopes[m])
+                covariance[j, m] = (variance if j == m else 0.0) - _dot(slopes[j], slopes[m])
                 covariance[m, j] = covariance[j, m]
         _back_substitute(a, alpha)
         _back_substitute(a, probe)
