@@ -39,14 +39,13 @@ def convergence(results: Results) -> pd.DataFrame:
             digits = quartiles(to_digits(ordered[::-1], cell.scoring.score_error))
         else:
             scores, digits = quartiles(np.sort(curve, axis=0)), np.full_like(gaps, np.nan)
-        values = [*cell.key, cell.checkpoints, *scores, *digits, *gaps]
-        blocks.append(dict(zip(columns, values, strict=True)))
+        blocks.append([*cell.key, cell.checkpoints, *scores, *digits, *gaps])
     return long_frame(blocks, columns)
 
 
 def _shares(
     groups: Iterable[Sequence[CellResults]], times: Callable[[CellResults], Floats]
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[list[Any]]:
     """Each optimizer's share of `times` within a budget, on the problems that all of them ran."""
     if not (groups := run_by_all(groups)):
         return
@@ -57,8 +56,7 @@ def _shares(
     for cell in (cell for cells in groups for cell in cells):
         shares[cell.optimizer].append(share_within(times(cell), grid * cell.case["dimension"]))
     for optimizer, rows in shares.items():
-        values = [optimizer, len(groups), grid, np.mean(rows, axis=0)]
-        yield dict(zip(["optimizer", *_SHARE], values, strict=True))
+        yield [optimizer, len(groups), grid, np.mean(rows, axis=0)]
 
 
 def runtime_ecdf(results: Results) -> pd.DataFrame:
@@ -74,9 +72,9 @@ def runtime_ecdf(results: Results) -> pd.DataFrame:
 
     known = [cells for cells in results.problems.values() if cells[0].scoring.usable_targets.any()]
     blocks = [
-        block | {"dimension": dimension}
+        [optimizer, dimension, *rest]
         for dimension in sorted({cells[0].key[2] for cells in known})
-        for block in _shares((c for c in known if c[0].key[2] == dimension), hits)
+        for optimizer, *rest in _shares((c for c in known if c[0].key[2] == dimension), hits)
     ]
     return long_frame(blocks, ["optimizer", "dimension", *_SHARE])
 

@@ -1,7 +1,7 @@
 """The array steps that several measures share."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,15 +55,15 @@ def run_by_all(groups: Iterable[Sequence[CellResults]]) -> list[Sequence[CellRes
     return [cells for cells in kept if len(cells) == len(labels)]
 
 
-def long_frame(blocks: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
-    """Join blocks of rows. A block's last column is an array, and others may be single values."""
+def long_frame(blocks: Sequence[Sequence[Any]], columns: Sequence[str]) -> pd.DataFrame:
+    """Join blocks of rows, each with an array or one value per column. The last is an array."""
     if not blocks:
         return pd.DataFrame(columns=list(columns))
-    sizes = [len(block[columns[-1]]) for block in blocks]
+    sizes = [len(block[-1]) for block in blocks]
 
-    def joined(values: list[Any]) -> Any:
+    def joined(values: Sequence[Any]) -> Any:
         if isinstance(values[0], np.ndarray):
             return np.concatenate(values)
-        return pd.Index(values).repeat(sizes)
+        return pd.Index(list(values)).repeat(sizes)
 
-    return pd.DataFrame({name: joined([block[name] for block in blocks]) for name in columns})
+    return pd.DataFrame(dict(zip(columns, map(joined, zip(*blocks, strict=True)), strict=True)))

@@ -67,13 +67,12 @@ def solve_times(results: Results, tau: float = 1e-3) -> pd.DataFrame:
     included. Where scores are noisy, f_L is the problem's reference, and a goal within their error
     of it is left out.
     """
-    columns = [*KEY, "run", "evaluations"]
     blocks = [
-        dict(zip(columns, [*cell.key, runs, row], strict=True))
+        [*cell.key, runs, row]
         for cells, runs, times in _solved(results, tau)
         for cell, row in zip(cells, times, strict=True)
     ]
-    return long_frame(blocks, columns)
+    return long_frame(blocks, [*KEY, "run", "evaluations"])
 
 
 def _profile(
@@ -88,12 +87,11 @@ def _profile(
         most = max(most, cells[0].case["budget"] / np.min(units))
         for cell, row in zip(cells, times / units, strict=True):
             costs[cell.optimizer].append(row)
-    grid, columns = log_grid(least, most, 20), ["optimizer", "problems", column, "share"]
-    blocks = []
+    grid, blocks = log_grid(least, most, 20), []
     for optimizer, rows in costs.items():
         share = np.mean([share_within(row, grid) for row in rows], axis=0)
-        blocks.append(dict(zip(columns, [optimizer, len(rows), grid, share], strict=True)))
-    return long_frame(blocks, columns)
+        blocks.append([optimizer, len(rows), grid, share])
+    return long_frame(blocks, ["optimizer", "problems", column, "share"])
 
 
 def data_profile(results: Results, tau: float = 1e-3) -> pd.DataFrame:

@@ -1,24 +1,15 @@
 """`report`."""
 
-import tempfile
-import time
 from pathlib import Path
 
 import click
 
+from optarena.cli.run import new_folder
 from optarena.report import Report
 from optarena.report.figure import FIGURE_FORMATS
 from optarena.report.report import check_formats
 from optarena.report.table import TABLE_FORMATS
 from optarena.results import load
-from optarena.results.files import writing_to
-
-
-def _new_folder() -> Path:
-    with writing_to(parent := Path("results")):
-        parent.mkdir(exist_ok=True)
-        made = tempfile.mkdtemp(prefix=time.strftime("merged-%Y%m%d-%H%M%S-"), dir=parent)
-    return parent / Path(made).name
 
 
 @click.command()
@@ -38,7 +29,7 @@ def report(
     check_formats(figures or "", FIGURE_FORMATS)
     check_formats(tables or "", TABLE_FORMATS)
     made = Report(load(folders))
-    page = made.write(out or made.results.folder or _new_folder())
+    page = made.write(out or made.results.folder or new_folder("merged", Path.cwd()))
     warning = "Partial results. " if made.results.partial else ""
     click.echo(f"{warning}{made.verdict}\nReport: {page}")
     if tables and (written := made.write_tables(page.parent / "tables", tables)):

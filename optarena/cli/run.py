@@ -32,14 +32,14 @@ _SECONDS_TO_STOP = 2.0
 """A second Ctrl-C within this time is dropped, so that the last rows can be stored."""
 
 
-def _new_folder(plan: Plan, here: Path) -> Path:
+def new_folder(name: str, here: Path) -> Path:
     """Make a folder under results/, and return its path from `here`.
 
     Of two runs that start in the same second, only one can make it, and the other adds a number.
     """
     from optarena.store.writer import disk_errors
 
-    words = re.sub(r"[^\w-]+", "-", plan.name).strip("-")[:50] or "suite"
+    words = re.sub(r"[^\w-]+", "-", name).strip("-")[:50] or "suite"
     stem = f"{words}-{time.strftime('%Y%m%d-%H%M%S')}"
     with disk_errors(parent := Path("results")):
         (here / parent).mkdir(exist_ok=True)
@@ -213,7 +213,7 @@ def run(
             echo_cost(plan, workload)
             return
         if out is None:
-            out = _new_folder(plan, here)
+            out = new_folder(plan.name, here)
             stack.callback(_remove_if_empty, here / out)
         results = _execute(plan, executor, here, out, resume, selection, gate)
         echo_results(results)

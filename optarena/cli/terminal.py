@@ -14,7 +14,7 @@ from optarena.plan.workload import Workload
 from optarena.report import diagnostics
 from optarena.results import Results, Scoring
 from optarena.results.summary import REACH_COLUMNS, SUCCESS_COLUMNS, mean_shares
-from optarena.results.wording import counted
+from optarena.results.wording import counted, place_name
 from optarena.store.resume import Reuse
 
 _MOST_ROWS = 120
@@ -76,10 +76,10 @@ def _echo_cells(results: Results) -> None:
         return
     tables: dict[tuple[str, ...], list[list[str]]] = defaultdict(list)
     for _, group in summary.groupby(["problem", "dimension"], sort=False):
-        scoring = results.cells[group.index[0]].scoring
+        cell = results.cells[group.index[0]]
         for position, row in enumerate(group.sort_values("rank", kind="stable").itertuples()):
-            columns = _columns(row, scoring)
-            problem = "" if position else f"{row.problem} {row.dimension}-D"
+            columns = _columns(row, cell.scoring)
+            problem = "" if position else place_name(cell.place)
             texts = [problem, str(row.optimizer), *columns.values(), _notes(row)]
             tables["problem", "optimizer", *columns, ""].append(texts)
     for header, rows in tables.items():

@@ -18,14 +18,9 @@ from optarena.gate.verdict import Finding, Verdict
 from optarena.gate.vetting import CANNOT_FAIL, floors_of, require_checks, vet_results
 from optarena.results import CellKey, CellResults, Results
 from optarena.results.summary import wilson
-from optarena.results.wording import cell_name, place_name
+from optarena.results.wording import cell_name, listed, place_name
 
 _MOST_NAMED = 10
-
-
-def _names(keys: Collection[CellKey]) -> str:
-    names = ", ".join(map(cell_name, list(keys)[:_MOST_NAMED]))
-    return f"{names} and {len(keys) - _MOST_NAMED:,} more" if len(keys) > _MOST_NAMED else names
 
 
 class _Checker:
@@ -142,15 +137,15 @@ class _Checker:
 def _lone_losses(baseline: Baseline, outcomes: Mapping[CellKey, Outcomes]) -> Iterator[str]:
     """A note on the cells that lost their only distinct run, which no test of one cell can fail."""
     lost = [
-        key
+        cell_name(key)
         for key, new in outcomes.items()
         if baseline.cells[key].samples == new.samples == 1
         and baseline.cells[key].successes > new.successes
         and baseline.standards[key[1:]].has_success
     ]
-    if lost:
+    if names := listed(lost, _MOST_NAMED):
         yield (
-            f"These cells have one distinct run, which no longer succeeds: {_names(lost)}."
+            f"These cells have one distinct run, which no longer succeeds: {names}."
             " Rounding can do that, so each fails alone only if it has a floor."
         )
 

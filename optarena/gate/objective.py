@@ -6,18 +6,16 @@ users' code come from its probe and its runs. Only a plugin's problem is ever ca
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from optarena.errors import InputError
-from optarena.plan.model import Case, Rule
-from optarena.plugin.registry import registry
+from optarena.plan.model import Case
 from optarena.problem.probe import Probe
 from optarena.results import CellResults
+from optarena.results.settings import plugin_case
 from optarena.typing import Floats, Ints
-from optarena.usercode.references import CodeRef, Factory
 
 STARTS = 8
 _STORED_ROUNDING = 1e-11
@@ -69,23 +67,6 @@ def mismatches(old: Floats, new: Floats) -> Ints:
     return np.compress(np.abs(new[known] - old[known]) > allowed, known)
 
 
-def _plugin_case(description: Mapping[str, Any]) -> Case | None:
-    """A problem as its plugin now defines it; None if it is made of users' code, or is gone."""
-    if description["probe"] or not description["plugin"]:
-        return None
-    try:
-        spec = registry().problems.find(description["name"]).spec
-    except InputError:
-        return None
-    names = {field.name for field in fields(Case)} & description.keys()
-    settings = {name: description[name] for name in names}
-    for name in ("lower", "upper", "start_lower", "start_upper", "x0"):
-        if settings[name] is not None:
-            settings[name] = np.array(settings[name], float)
-    settings["success"] = Rule(**settings["success"])
-    return Case(factory=Factory(CodeRef(spec.target), description["options"]), **settings)
-
-
 def _start_values_from_code(case: Case, cells: Sequence[CellResults], count: int) -> Floats:
     """The values at the first start points, for a problem on which no run began at its own.
 
@@ -125,7 +106,7 @@ def fingerprint_of_runs(cells: Sequence[CellResults]) -> Fingerprint:
         if np.isfinite(values).all():
             break
     safe_to_call = not any(cell.failed.any() for cell in cells)
-    if np.isnan(values).all() and safe_to_call and (case := _plugin_case(description)):
+    if np.isnan(values).all() and safe_to_call and (case := plugin_case(description)):
         values = _start_values_from_code(case, cells, len(values))
     return _fingerprint(description, values)
 
@@ -154,7 +135,7 @@ def change(old: Fingerprint, new: Fingerprint, description: Mapping[str, Any]) -
     runs = mismatches(old.start_values, new.start_values)
     if not len(runs):
         return ""
-    if case := _plugin_case(description):
+    if case := plugin_case(description):
         first, second = (_call_at_starts(case, old.start_values) for _ in range(2))
         if len(mismatches(first, second)):  # it has noise that its plugin does not declare
             return ""

@@ -5,16 +5,15 @@ import io
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from optarena.harness.meter import Meter
-from optarena.plugin.registry import registry
 from optarena.results import CellResults
-from optarena.suite import plan_suite
+from optarena.results.settings import plugin_case
 from optarena.typing import Floats
 
 _PIXELS = 420
@@ -39,23 +38,6 @@ class Scene:
     image: str
 
 
-def _idle(run: object) -> None:
-    """Does nothing. A suite cannot be planned without an optimizer."""
-
-
-def _rebuild(case: Mapping[str, Any]) -> Meter:
-    """Run 0 of a plugin's problem, from the manifest's description."""
-    fixed = registry().problems.find(case["name"]).spec.fixed
-    options = {name: value for name, value in case["options"].items() if name not in fixed}
-    problem = {"name": case["name"], "dimension": 2, "options": options}
-    problem["start"] = list(zip(case["start_lower"], case["start_upper"], strict=True))
-    problem["bounds"] = [-math.inf, math.inf]
-    plain = plan_suite({"optimizers": [_idle], "problems": [problem]}).cells[0].case
-    settings: dict[str, Any] = {key: np.array(case[key], float) for key in _GEOMETRY}
-    settings |= {key: case[key] for key in ("seed", "shift", "rotate", "outside")}
-    return Meter(replace(plain, instances=tuple(case["instances"]), **settings), [0])
-
-
 def _values(meter: Meter, points: Floats) -> Floats:
     return meter.true_values(np.zeros(len(points), np.int64), points)
 
@@ -64,8 +46,10 @@ def _sample_grid(
     cells: Sequence[CellResults], paths: Floats
 ) -> tuple[Floats, Floats, Floats] | None:
     """The optimum, the box and a grid of values, if run 0 is cheap and can be rebuilt exactly."""
-    meter = _rebuild(case := cells[0].case)
-    side = min(_MOST_SIDE, math.isqrt(int(_SECONDS / max(meter.case.cost, 1e-9))))
+    if (rebuilt := plugin_case(case := cells[0].case)) is None:
+        return None
+    meter = Meter(rebuilt, [0])
+    side = min(_MOST_SIDE, math.isqrt(int(_SECONDS / max(rebuilt.cost, 1e-9))))
     answers, recorded = (np.array([c[name][0] for c in cells]) for name in ("best_x", "best_value"))
     known = np.isfinite(recorded)
     if side < _LEAST_SIDE or not np.allclose(_values(meter, answers[known]), recorded[known]):
@@ -119,10 +103,8 @@ def scene(cells: Sequence[CellResults]) -> Scene | None:
     cells, points = list(traced), np.vstack(list(paths.values()))
     ends = {c.optimizer: _end(c, paths[c.optimizer]) for c in cells if c.optimizer in paths}
     case, start, grid = cells[0].case, cells[0]["x0"][0], None
-    if case["plugin"]:
-        # A plugin that is gone or broken since the run must not cost the whole report.
-        with suppress(Exception):
-            grid = _sample_grid(cells, points)
+    with suppress(Exception):  # A plugin that has broken since the run must not stop the report.
+        grid = _sample_grid(cells, points)
     if grid:
         optimum, box, values = grid
         return Scene(paths, ends, start, optimum, box, _image(values))

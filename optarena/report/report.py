@@ -1,7 +1,7 @@
 """`Report`: the verdict, figures and tables of some results, each worked out once."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -18,6 +18,7 @@ from optarena.report.page import render_page
 from optarena.report.table import TABLE_FORMATS, Table
 from optarena.results import Results
 from optarena.results.files import file_stems, write_file
+from optarena.results.loading import Folder
 
 
 def check_formats(formats: str | Iterable[str], known: Collection[str]) -> list[str]:
@@ -28,6 +29,12 @@ def check_formats(formats: str | Iterable[str], known: Collection[str]) -> list[
         remedy = suggestion(unknown[0], [*known, "all"])
         raise InputError(f"{unknown[0]!r} is not a format here; {remedy}")
     return list(known) if "all" in names else names
+
+
+def _save_all(
+    items: Mapping[str, Figure | Table], folder: Folder, formats: list[str]
+) -> list[Path]:
+    return [items[name].save(Path(folder, f"{name}.{s}")) for name in items for s in formats]
 
 
 class Report:
@@ -91,28 +98,20 @@ class Report:
         write_file(path, self.html().encode(errors="replace"))
         return path
 
-    def write_figures(
-        self, folder: str | os.PathLike[str], formats: str | Iterable[str] = "all"
-    ) -> list[Path]:
+    def write_figures(self, folder: Folder, formats: str | Iterable[str] = "all") -> list[Path]:
         """Write each figure as PDF, SVG and PNG, or in the formats given."""
-        suffixes = check_formats(formats, FIGURE_FORMATS)
-        named = self.figures.items()
-        return [item.save(Path(folder, f"{name}.{s}")) for name, item in named for s in suffixes]
+        return _save_all(self.figures, folder, check_formats(formats, FIGURE_FORMATS))
 
-    def write_tables(
-        self, folder: str | os.PathLike[str], formats: str | Iterable[str] = "all"
-    ) -> list[Path]:
+    def write_tables(self, folder: Folder, formats: str | Iterable[str] = "all") -> list[Path]:
         """Write each table as LaTeX (`tex`), Markdown (`md`) and CSV, or in the formats given."""
-        suffixes = check_formats(formats, TABLE_FORMATS)
-        named = self.tables.items()
-        return [item.save(Path(folder, f"{name}.{s}")) for name, item in named for s in suffixes]
+        return _save_all(self.tables, folder, check_formats(formats, TABLE_FORMATS))
 
     def _repr_html_(self) -> str:
         frame = 'sandbox="allow-scripts" style="width:100%;height:80vh;border:0"'
         return f'<div><iframe {frame} srcdoc="{escape(self.html())}"></iframe></div>'
 
 
-def write_report(results: Results, folder: str | os.PathLike[str] | None = None) -> Path:
+def write_report(results: Results, folder: Folder | None = None) -> Path:
     """Write report.html in a folder, by default the one that the results are in."""
     if not (folder := folder or results.folder):
         raise InputError("these results have no folder of their own; name one for the report")

@@ -168,8 +168,7 @@ class Results:
     @property
     def failures(self) -> int:
         """How many runs ended in `error` or `timeout`."""
-        failed = pc.is_in(self._table["status"], pa.array(["error", "timeout"]))
-        return int(pc.sum(failed, min_count=0).as_py())
+        return sum(int(cell.failed.sum()) for cell in self.cells)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:

@@ -39,8 +39,6 @@ class Scoring(Answers):
         super().__init__(case, tables)
         self.targets = targets
 
-    # Noise.
-
     @cached_property
     def noise_dominates(self) -> bool:
         """Whether the scores' error is wider than the differences that would otherwise be ties."""
@@ -60,8 +58,6 @@ class Scoring(Answers):
             return bool(self.score_error > rule.threshold)
         least = pd.Series(self.column("optimum_value")) if self.optimum_known else self._best
         return bool(self.score_error > (rule.threshold - least).abs().median())
-
-    # The best value found.
 
     @property
     def _best(self) -> "pd.Series[float]":
@@ -93,8 +89,6 @@ class Scoring(Answers):
         goals = self.best_found(self.group) + self.tolerance(self.group)
         return bool((self.values <= goals).sum() > 1)
 
-    # The stated optimum.
-
     @cached_property
     def disproof(self) -> tuple[float, float] | None:
         """The stated optimum and a better value, if runs went clearly below it."""
@@ -109,8 +103,6 @@ class Scoring(Answers):
     def cut_short(self) -> bool:
         """Whether `stop_at_success` ended runs at an optimum that has been disproved."""
         return bool(self.disproof and not self._rule_applies and self.stopped.any())
-
-    # What can be measured.
 
     @cached_property
     def _rule_applies(self) -> bool:

@@ -1,15 +1,21 @@
-"""Compares the settings of problems, to tell whether runs may be merged or held to a baseline."""
+"""A problem's stored settings: how they compare, for merging and the gate, and their `Case`."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
 from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from optarena.errors import InputError
+from optarena.plan.model import Case, Rule
 from optarena.plan.records import OBSERVED
+from optarena.plugin.registry import registry
 from optarena.results.cell import Place
 from optarena.results.wording import place_name
+from optarena.usercode.references import CodeRef, Factory
 
 Problems: TypeAlias = Mapping[Place, Mapping[str, Any]]
 """The settings of each problem."""
@@ -48,6 +54,24 @@ def settings_of(described: Mapping[str, Any]) -> dict[str, Any]:
 def place_of(settings: Mapping[str, Any]) -> Place:
     """The label and dimension in a problem's settings."""
     return settings["label"], settings["dimension"]
+
+
+def plugin_case(description: Mapping[str, Any]) -> Case | None:
+    """A problem as its plugin now defines it; None if it is made of users' code, or is gone."""
+    if description["probe"] or not description["plugin"]:
+        return None
+    try:
+        spec = registry().problems.find(description["name"]).spec
+    except InputError:
+        return None
+    names = {field.name for field in fields(Case)} & description.keys()
+    settings = {name: description[name] for name in names}
+    for name in _VECTORS:
+        if settings[name] is not None:
+            settings[name] = np.array(settings[name], float)
+    settings["success"] = Rule(**settings["success"])
+    factory = Factory(CodeRef(spec.target), description["options"])
+    return Case(factory=factory, cost=spec.cost, **settings)
 
 
 def differing_settings(
