@@ -1,6 +1,8 @@
 import base64
 import csv
+import errno
 import io
+import os
 import re
 from xml.etree import ElementTree
 
@@ -243,3 +245,16 @@ def test_bad_input_is_refused(folders):
     ]:
         done = invoke(*words)
         assert done.exit_code == 2 and complaint in done.output
+
+
+def test_a_full_disk_leaves_the_old_page(tmp_path, monkeypatch):
+    results = optarena.run({"optimizers": ["bfgs"], "problems": ["beale"], "runs": 2}, jobs=0)
+    (page := tmp_path / "report.html").write_text("old")
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(optarena.InputError, match="No space left"):
+        write_report(results, tmp_path)
+    assert page.read_text() == "old"
