@@ -230,8 +230,7 @@ class CellResults:
     def hits(self) -> Floats:
         """The evaluations to each regret target, shaped (runs, targets).
 
-        A count is infinite for a miss, and if the run failed. It has a meaning only for the
-        targets in `scoring.usable_targets`.
+        A miss or a failed run has infinity. Only `scoring.usable_targets` have a meaning.
         """
         stored = self["hit_evaluations"]
         hits = np.where((stored == 0) | self.failed_or_skipped[:, None], np.inf, stored)

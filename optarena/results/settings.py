@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from optarena.errors import InputError
 from optarena.plan.model import Case, Rule
 from optarena.plan.records import OBSERVED
+from optarena.plugin.options import check_options
 from optarena.plugin.registry import registry
 from optarena.results.cell import Place
 from optarena.results.wording import place_name
@@ -61,7 +62,10 @@ def plugin_case(description: Mapping[str, Any]) -> Case | None:
     if description["probe"] or not description["plugin"]:
         return None
     try:
-        spec = registry().problems.find(description["name"]).spec
+        spec = (registered := registry().problems.find(description["name"])).spec
+        # Options are stored as JSON data, so they must be converted to their declared types again.
+        given = {k: value for k, value in description["options"].items() if k not in spec.fixed}
+        options = check_options(registered.load(), given, spec.fixed, Path.cwd(), takes_run=False)
     except InputError:
         return None
     names = {field.name for field in fields(Case)} & description.keys()
@@ -70,8 +74,7 @@ def plugin_case(description: Mapping[str, Any]) -> Case | None:
         if settings[name] is not None:
             settings[name] = np.array(settings[name], float)
     settings["success"] = Rule(**settings["success"])
-    factory = Factory(CodeRef(spec.target), description["options"])
-    return Case(factory=factory, cost=spec.cost, **settings)
+    return Case(factory=Factory(CodeRef(spec.target), options), cost=spec.cost, **settings)
 
 
 def differing_settings(
