@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from optarena.plan.model import Plan
     from optarena.plan.workload import Selection, Workload
     from optarena.results import Results
-    from optarena.store.resume import Reuse
+    from optarena.store.resume import EarlierRows
 
 _SECONDS_TO_STOP = 2.0
 """A second Ctrl-C within this time is dropped, so that the last rows can be stored."""
@@ -109,7 +109,7 @@ def _execute(
 
     shown: list[Progress] = []
 
-    def on_start(workload: Workload, reuse: Reuse) -> None:
+    def on_start(workload: Workload, reuse: EarlierRows) -> None:
         echo_reuse(reuse)
         runs = counted(sum(map(len, workload.values())), "run")
         click.echo(f"{plan.name}: {runs} in {counted(len(workload), 'cell')}", err=True)

@@ -15,7 +15,7 @@ from optarena.report import diagnostics
 from optarena.results import Results, Scoring
 from optarena.results.summary import REACH_COLUMNS, SUCCESS_COLUMNS, mean_shares
 from optarena.results.wording import counted, place_name
-from optarena.store.resume import Reuse
+from optarena.store.resume import EarlierRows
 
 _MOST_ROWS = 120
 _MOST_CAUSES = 10
@@ -124,7 +124,7 @@ def echo_results(results: Results) -> None:
     _echo_causes(results)
 
 
-def echo_reuse(reuse: Reuse) -> None:
+def echo_reuse(reuse: EarlierRows) -> None:
     """Print how many stored runs `--resume` keeps, and why it repositions the others."""
     if reuse.manifest:
         click.echo(f"Reused {counted(reuse.count, 'run')} from the folder")

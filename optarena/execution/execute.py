@@ -17,14 +17,14 @@ from optarena.results import Results
 from optarena.store.columns import row_bytes, to_table
 from optarena.store.folder import read_manifest
 from optarena.store.provenance import Provenance
-from optarena.store.resume import Reuse, review
+from optarena.store.resume import EarlierRows, review
 from optarena.store.sink import open_sink
 from optarena.store.writer import disk_errors, has_results
 
 _EVERYTHING = Selection()
 
 
-def _still_to_do(workload: Workload, reuse: Reuse) -> Workload:
+def _still_to_do(workload: Workload, reuse: EarlierRows) -> Workload:
     left: Workload = {}
     for cell, runs in workload.items():
         if cell.key in reuse.runs:
@@ -57,9 +57,9 @@ def _check_memory(workload: Workload) -> None:
 
 def preview(
     plan: Plan, out: Path | None, resume: bool, selection: Selection = _EVERYTHING
-) -> tuple[Workload, Reuse]:
+) -> tuple[Workload, EarlierRows]:
     """What running would do and what it would reuse. Nothing is written."""
-    reuse = Reuse()
+    reuse = EarlierRows()
     if (earlier := _earlier_manifest(out, resume)) and out:
         plan = with_probes(plan, (), earlier)
         reuse = review(out, plan, Provenance(plan))
@@ -81,7 +81,7 @@ def execute(
     out: Path | None = None,
     resume: bool = False,
     selection: Selection = _EVERYTHING,
-    on_start: Callable[[Workload, Reuse], None] = lambda workload, reuse: None,
+    on_start: Callable[[Workload, EarlierRows], None] = lambda workload, reuse: None,
     on_task: Callable[[Cell, int, float], None] = lambda cell, runs, seconds: None,
     on_probed: Callable[[Plan], None] = lambda plan: None,
 ) -> Results:

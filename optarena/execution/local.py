@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import loky
 
 from optarena.execution.outcome import Outcome
-from optarena.execution.pool import ONE_THREAD, WorkerPool
+from optarena.execution.pool import WorkerPool
 from optarena.usercode.libraries import installations
 from optarena.usercode.packages import PackageDigests
 from optarena.usercode.state import Usage
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from optarena.execution.messages import TaskMessage
     from optarena.plan.model import Plan, Task
 
-__all__ = ["ONE_THREAD", "LocalWorkers", "dismiss_idle_workers"]
 
 _STARTED_EARLY = 8
 """The most workers that start before the suite is read. More start as tasks come for them."""

@@ -46,7 +46,7 @@ def _from_format_1(data: dict[str, Any]) -> None:
         _, label, dimension = cell["cell"]
         cells[label, dimension].append(cell)
     for problem in data["problems"]:
-        problem["settings"] = settings = upgrade_problem(problem["settings"])
+        settings = problem["settings"]
         stated = Scoring(settings)
         problem["success"] = "rule" if stated.has_success else "none"
         for cell in cells[place_of(settings)]:
@@ -57,6 +57,8 @@ def _from_format_1(data: dict[str, Any]) -> None:
 
 def upgrade_baseline(data: dict[str, Any]) -> dict[str, Any]:
     """The JSON data of a baseline, changed in place to the present format."""
+    for problem in data["problems"]:
+        problem["settings"] = upgrade_problem(problem["settings"])
     if data[MARK] == 1:
         _from_format_1(data)
     return data

@@ -26,7 +26,7 @@ _FAILED, _NOT_WANTED = "they failed", "the suite no longer asks for them"
 
 
 @dataclass
-class Reuse:
+class EarlierRows:
     """Which of the rows that an earlier run of the suite has left can be reused."""
 
     manifest: dict[str, Any] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Reuse:
 
 
 def _reusable_rows(
-    table: pa.Table, cells: dict[Key, Cell], stale: dict[Key, str], plan: Plan, reuse: Reuse
+    table: pa.Table, cells: dict[Key, Cell], stale: dict[Key, str], plan: Plan, reuse: EarlierRows
 ) -> Mask:
     """A mask of the reusable rows of one file. Their runs and the refusals are added to `reuse`."""
     index = table.select(KEY).append_column("row", pa.array(np.arange(table.num_rows)))
@@ -83,9 +83,9 @@ def _reusable_rows(
     return reusable
 
 
-def review(folder: Path, plan: Plan, provenance: Provenance) -> Reuse:
+def review(folder: Path, plan: Plan, provenance: Provenance) -> EarlierRows:
     """Decide which of a folder's rows the plan can reuse. Nothing is changed."""
-    reuse = Reuse(read_manifest(folder))
+    reuse = EarlierRows(read_manifest(folder))
     cells = {cell.key: cell for cell in plan.cells}
     stale = provenance.stale_reasons(reuse.manifest)
     for path in parts(folder):
@@ -96,7 +96,7 @@ def review(folder: Path, plan: Plan, provenance: Provenance) -> Reuse:
     return reuse
 
 
-def archive_stale(folder: Path, reuse: Reuse) -> None:
+def archive_stale(folder: Path, reuse: EarlierRows) -> None:
     """Move the rows that are not reused to a results folder of their own.
 
     The old manifest stays until they have gone, so no row is ever under a wrong description.

@@ -11,7 +11,7 @@ import pyarrow as pa
 from optarena.plan.model import Plan
 from optarena.store.folder import REPORT, concatenate, new_manifest
 from optarena.store.provenance import Provenance
-from optarena.store.resume import Reuse, archive_stale, review
+from optarena.store.resume import EarlierRows, archive_stale, review
 from optarena.store.writer import Writer, claim, disk_errors
 from optarena.usercode.state import Usage
 
@@ -19,7 +19,7 @@ from optarena.usercode.state import Usage
 class ResultSink:
     """Keeps rows in memory only."""
 
-    def __init__(self, plan: Plan, reuse: Reuse) -> None:
+    def __init__(self, plan: Plan, reuse: EarlierRows) -> None:
         self.reuse = reuse
         self._tables = list(reuse.tables)
         self._planned = sum(cell.case.runs for cell in plan.cells)
@@ -43,7 +43,9 @@ class ResultSink:
 class _FolderSink(ResultSink):
     """Also writes the rows, the log and the provenance to a folder."""
 
-    def __init__(self, plan: Plan, reuse: Reuse, provenance: Provenance, folder: Path) -> None:
+    def __init__(
+        self, plan: Plan, reuse: EarlierRows, provenance: Provenance, folder: Path
+    ) -> None:
         super().__init__(plan, reuse)
         self._provenance = provenance
         self.writer = Writer(folder, provenance.record(self._manifest))
@@ -68,10 +70,10 @@ class _FolderSink(ResultSink):
 def open_sink(plan: Plan, folder: Path | None, resume: bool) -> Iterator[ResultSink]:
     """A sink for a plan's rows. With a folder, all are on disk however the block ends."""
     if folder is None:
-        yield ResultSink(plan, Reuse())
+        yield ResultSink(plan, EarlierRows())
         return
     folder = folder.absolute()  # Code that runs in this process may change the working folder.
-    provenance, reuse = Provenance(plan), Reuse()
+    provenance, reuse = Provenance(plan), EarlierRows()
     with claim(folder, resume) as earlier:
         if earlier:
             reuse = review(folder, plan, provenance)

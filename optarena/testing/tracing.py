@@ -10,7 +10,7 @@ import loky
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from optarena.execution.local import ONE_THREAD
+from optarena.execution.pool import ONE_THREAD
 from optarena.harness.task import run_task
 from optarena.plan.model import Task
 from optarena.problem.protocols import Domain, Draw, Instances

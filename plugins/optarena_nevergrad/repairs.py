@@ -13,7 +13,7 @@ from typing import Any
 import bayes_opt.target_space
 import numpy as np
 from nevergrad.optimization import base, callbacks, metamodel, optimizerlib, recaster, recastlib
-from nevergrad.parametrization import transforms
+from nevergrad.parametrization import core, data, transforms
 
 from optarena import Skip
 from optarena.adapters import GuardedCallback
@@ -81,6 +81,18 @@ def quick_cma(undo: ExitStack) -> None:
         return self._es if running else make(self)
 
     _patch(undo, optimizerlib._CMA, "es", property(strategy))
+
+
+def quick_when_unconstrained(undo: ExitStack) -> None:
+    """An array with no constraint and no tabu list is searched for both, a sixth of its time."""
+    search = core.Parameter.satisfies_constraints
+
+    def satisfies(self: Any, ref: Any = None, no_tabu: bool = False) -> Any:
+        if self._constraint_checkers or (ref is not None and ref.tabu_length):
+            return search(self, ref, no_tabu)
+        return isinstance(self, data.Data) or search(self, ref, no_tabu)
+
+    _patch(undo, core.Parameter, "satisfies_constraints", satisfies)
 
 
 def quick_sampling(undo: ExitStack) -> None:
@@ -224,6 +236,7 @@ REPAIRS: list[Callable[[ExitStack], None]] = [
     cma_in_one_dimension,
     quick_cma,
     quick_sampling,
+    quick_when_unconstrained,
     chains_tell_who_asked,
     ordered_votes,
     seeded_poly_ln,

@@ -114,6 +114,8 @@ def test_a_bad_option_is_refused_before_anything_runs(name, options, remedy, run
     def untouched(x):
         pytest.fail("the objective was called")
 
+    if name == "modcma":
+        pytest.importorskip("modcma")
     problem = {"name": untouched, "dimension": 2, "bounds": [0, 1]}
     with pytest.raises(optarena.InputError, match=remedy):
         runs_of({"name": name, "options": options}, problem)

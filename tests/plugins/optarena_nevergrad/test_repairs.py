@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from bayes_opt.util import NotUniqueError
 from nevergrad.optimization import callbacks, optimizerlib
-from nevergrad.parametrization import helpers
+from nevergrad.parametrization import core, helpers
 
 import optarena
 from optarena_nevergrad import repairs
@@ -73,6 +73,12 @@ def quick_cma(monkeypatch, capfd):
     made = calls(monkeypatch, helpers, "Normalizer")
     points("CMAbounded", 30)
     assert len(made) == 1, "the bounds are examined again"
+
+
+def quick_when_unconstrained(monkeypatch, capfd):
+    searches = calls(monkeypatch, core.utils.Subobjects, "apply")
+    points("OnePlusOne", 50)
+    assert not [call for call in searches if "satisfies_constraints" in call], "it is searched"
 
 
 def quick_sampling(monkeypatch, capfd):
@@ -142,6 +148,7 @@ FAULTS = {
     cma_in_one_dimension: (optarena.InputError, "needs fcmaes here"),
     quick_cma: (AssertionError, "^the bounds are examined again"),
     quick_sampling: (AssertionError, "^the bounds are formatted"),
+    quick_when_unconstrained: (AssertionError, "^it is searched"),
     chains_tell_who_asked: (RuntimeError, "asked twice without being told"),
     ordered_votes: (AssertionError, "^the order changes the points"),
     seeded_poly_ln: (AssertionError, "^the import changes the points"),
