@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from optarena.compiled import copy_row, flat, inline, jit, next_normal
 from optarena.compiled.simd import blocks, get_cut, put_cut, total, zeros
@@ -25,7 +26,7 @@ from optarena.typing import Floats, Ints
 
 
 @inline
-def clip(x: Any, lower: Any, upper: Any) -> Any:
+def clip(x: Floats, lower: ArrayLike, upper: ArrayLike) -> Floats:
     """The nearest point within the limits: of arrays in Python, of numbers in compiled code."""
     return np.minimum(np.maximum(x, lower), upper)
 
@@ -65,7 +66,7 @@ def _place(state: RunState, work: Workspace, count: int) -> bool:
     for i in range(len(asked)):
         x = clip(asked[i], lower[i], upper[i])
         point[i], z[i] = x, (x - centre[i]) + origin[i]
-        finite &= abs(x) < np.inf
+        finite &= bool(abs(x) < np.inf)
     if not finite:
         for i in range(len(point)):
             run = state.runs[work.rows[i // dimension]]
@@ -186,15 +187,13 @@ def call_kernel(handle: Handle, kernel: Handle, count: int, gradients: bool) -> 
 def admit(handle: Handle, rows: Ints, size: int, gradients: bool, granted: Ints) -> int:
     """Grant each row as many of `size` points as it can pay for, or end it. Returns their sum."""
     state = handle.contents[0]
-    total = 0
     for i in range(len(rows)):
         run = state.runs[rows[i]]
         affordable = (state.rules.budget - run.evaluations) // price(state, gradients)
         granted[i] = min(size, affordable) if run.status == LIVE else 0
         if run.status == LIVE and affordable == 0:
             run.status = SPENT
-        total += granted[i]
-    return total
+    return int(granted.sum())
 
 
 @jit

@@ -111,10 +111,7 @@ class Meter:
 
     def clip(self, points: Floats) -> Floats:
         """The points that would be evaluated in place of these."""
-        if not self.state.rules.clip:
-            return points
-        clipped: Floats = clip(points, self.case.lower, self.case.upper)
-        return clipped
+        return clip(points, self.case.lower, self.case.upper) if self.state.rules.clip else points
 
     def true_values(self, rows: Ints, points: Floats) -> Floats:
         """Like `call`, except that a run's best point costs no new call."""

@@ -135,7 +135,8 @@ def new_workspace(state: RunState, slots: int) -> Workspace:
     return Workspace(
         np.full(slots, -1),
         np.zeros(slots, np.int64),
-        *np.zeros((2, slots), bool),
+        np.zeros(slots, bool),
+        np.zeros(slots, bool),
         *(x, point, z, centre, origin, lower, upper),
         parameters=np.zeros((slots, state.parameters.shape[1])),
         true=np.zeros(slots),

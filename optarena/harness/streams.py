@@ -27,19 +27,11 @@ def derive_seeds(indices: Ints, *purpose: str | int) -> Words:
 
 
 @kernel
-def _fill_uniform(states: Words, where: Mask, out: Floats) -> None:
+def _fill(states: Words, where: Mask, normal: bool, out: Floats) -> None:
     for row in range(len(out)):
         if where[row]:
             for column in range(out.shape[1]):
-                out[row, column] = next_uniform(states, row)
-
-
-@kernel
-def _fill_normal(states: Words, where: Mask, out: Floats) -> None:
-    for row in range(len(out)):
-        if where[row]:
-            for column in range(out.shape[1]):
-                out[row, column] = next_normal(states, row)
+                out[row, column] = next_normal(states, row) if normal else next_uniform(states, row)
 
 
 class Streams:
@@ -59,7 +51,7 @@ class Streams:
         mask = np.ones(rows, bool)
         if where is not None:
             mask[:] = where
-        (_fill_normal if normal else _fill_uniform)(self.states, mask, out.reshape(rows, -1))
+        _fill(self.states, mask, normal, out.reshape(rows, -1))
         return out
 
     def random(self, shape: int | tuple[int, ...] = (), where: Mask | None = None) -> Floats:

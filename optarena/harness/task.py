@@ -71,12 +71,6 @@ def _run_with_restarts(
     return timer.end(), None
 
 
-def _time_each_call(instances: PointwiseInstances, timer: RunTimer) -> None:
-    instances.functions = [timer.timed(f, row) for row, f in enumerate(instances.functions)]
-    if functions := instances.with_gradient:
-        instances.with_gradient = [timer.timed(f, row) for row, f in enumerate(functions)]
-
-
 def _time_scoring(meter: Meter, timer: RunTimer) -> None:
     """Start the clock for scoring, which may make more calls than a run does, or slower ones.
 
@@ -98,8 +92,11 @@ def _time_scoring(meter: Meter, timer: RunTimer) -> None:
 def _in_lock_step(
     meter: Meter, build: Callable[[], Any], timer: RunTimer
 ) -> tuple[Floats, list[int]]:
-    if timer.timeout < math.inf and isinstance(meter.instances, PointwiseInstances):
-        _time_each_call(meter.instances, timer)
+    instances = meter.instances
+    if timer.timeout < math.inf and isinstance(instances, PointwiseInstances):
+        instances.functions = [timer.timed(f, row) for row, f in enumerate(instances.functions)]
+        if functions := instances.with_gradient:
+            instances.with_gradient = [timer.timed(f, row) for row, f in enumerate(functions)]
     batch, rows = ObservedBatch(meter), np.arange(len(meter.runs))
     seconds, raised = _run_with_restarts(meter, rows, lambda: build().minimize_batch(batch), timer)
     shares = np.maximum(meter.evaluations, 1)

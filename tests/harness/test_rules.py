@@ -203,3 +203,24 @@ def test_a_long_path_is_thinned_evenly_and_keeps_its_ends():
     suite = {"runs": 2, "optimizers": march, "problems": "sphere"}
     path = optarena.run(suite, jobs=0).cells[0].path
     assert list(path[:, 0] * 1000) == pytest.approx([*range(0, 1000, 4), 999])
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_call_that_raises_is_charged_its_usual_price(row_of, vectorized):
+    def fragile(x):
+        if (x < 0).any():
+            raise ArithmeticError("too far")
+        return x[..., 0]
+
+    def alone(run):
+        run.evaluate([3.0])
+        run.evaluate_with_gradient([-1.0])
+
+    def in_lock_step(batch):
+        batch.evaluate([[3.0]])
+        batch.evaluate_with_gradient([[-1.0]])
+
+    problem = line(name=fragile, gradient=np.ones_like, vectorized=vectorized)
+    for optimizer in (alone, in_lock_step):
+        row = row_of(optimizer, problem, gradient_cost=5)
+        assert (row.status, row.evaluations, row.best_value) == ("error", 1 + 1 + 5, 3)
