@@ -94,7 +94,7 @@ def execute(
     earlier = _earlier_manifest(out, resume)
     workload = selection.of(plan)
     _check_memory(workload)
-    executor.prepare(plan, plan.usage)
+    executor.prepare(plan)
     try:
         probes = take_probes(plan, workload, executor)
         plan = with_probes(plan, probes, earlier)

@@ -18,7 +18,6 @@ from optarena.harness.stopping import interrupt
 from optarena.harness.task import same_working_folder
 from optarena.harness.timeouts import RunTimeout, RunTimer
 from optarena.plan.model import Plan, Task
-from optarena.usercode.usage import Usage
 
 _TICK = 0.05  # seconds between checks of the deadline
 
@@ -60,7 +59,7 @@ class InProcessExecutor:
         self._timer = RunTimer()
         self._uses_alarm = False
 
-    def prepare(self, plan: Plan, usage: Usage) -> None:
+    def prepare(self, plan: Plan) -> None:
         """Take the plan's timeout."""
         self._timer = RunTimer(plan.timeout)
         in_main_thread = threading.current_thread() is threading.main_thread()

@@ -18,7 +18,6 @@ from optarena.execution.outcome import Outcome
 from optarena.execution.pool import WorkerPool
 from optarena.usercode.libraries import installations
 from optarena.usercode.packages import PackageDigests
-from optarena.usercode.state import Usage
 
 if TYPE_CHECKING:
     from optarena.execution.messages import TaskMessage
@@ -86,7 +85,7 @@ class LocalWorkers:
         self._threads = ThreadPoolExecutor(self.workers, "optarena")
         self._running: set[Future[Outcome]] = set()
 
-    def prepare(self, plan: Plan, usage: Usage) -> None:
+    def prepare(self, plan: Plan) -> None:
         """Pickle the plan's code."""
         from optarena.execution.messages import TaskPickler
 

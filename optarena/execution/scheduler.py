@@ -13,7 +13,6 @@ from typing import NamedTuple, Protocol
 from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.harness.recording import Records, blank_records
 from optarena.plan.model import Plan, Task
-from optarena.usercode.state import Usage
 
 _FEW_RUNS = 32
 """With at most this many suspects, each is run alone without trying smaller batches first."""
@@ -22,8 +21,8 @@ _FEW_RUNS = 32
 class Executor(Protocol):
     """Runs tasks somewhere."""
 
-    def prepare(self, plan: Plan, usage: Usage) -> None:
-        """Get ready for a plan's tasks, or refuse it. `usage` is what planning read."""
+    def prepare(self, plan: Plan) -> None:
+        """Get ready for a plan's tasks, or refuse it."""
 
     @property
     def workers(self) -> int:

@@ -53,7 +53,9 @@ def _observed_answer(meter: Meter, start: Floats) -> tuple[Floats, float]:
     if is_new and run["evaluations"] < meter.case.budget:
         points.append(answer)
         run["evaluations"] += 1
-    values += meter.call(np.zeros(len(points) - 1, np.int64), np.array(points[1:])).tolist()
+    values += meter.uncharged_values(
+        np.zeros(len(points) - 1, np.int64), np.array(points[1:])
+    ).tolist()
     return _lowest(np.array(points), np.array(values))
 
 

@@ -114,13 +114,13 @@ class Meter:
         return clip(points, self.case.lower, self.case.upper) if self.state.rules.clip else points
 
     def true_values(self, rows: Ints, points: Floats) -> Floats:
-        """Like `call`, except that a run's best point costs no new call."""
+        """Like `uncharged_values`, except that a run's best point costs no new call."""
         true: Floats = self.state.runs["best"][rows]
         unknown = np.flatnonzero((points != self.state.best_x[rows]).any(axis=1))
-        true[unknown] = self.call(rows[unknown], points[unknown])
+        true[unknown] = self.uncharged_values(rows[unknown], points[unknown])
         return true
 
-    def call(self, rows: Ints, points: Floats, by_score: bool = False) -> Floats:
+    def uncharged_values(self, rows: Ints, points: Floats, by_score: bool = False) -> Floats:
         """The values at (n, D) points, uncharged, unrecorded and without the suite's noise.
 
         They are the objective's, or with `by_score` those of the function that judges answers.

@@ -35,7 +35,7 @@ def take_probe(case: Case, timer: RunTimer) -> Records:
 
     def call(point: Floats, by_score: bool = False) -> float | None:
         timer.begin(0)
-        value = meter.call(row, point[None], by_score).item()
+        value = meter.uncharged_values(row, point[None], by_score).item()
         times.append(timer.end())
         return value if math.isfinite(value) else None
 

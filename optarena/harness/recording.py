@@ -29,7 +29,7 @@ from optarena.harness.state import (
     UNDEFINED,
     RunState,
 )
-from optarena.plan.checkpoints import TARGETS, checkpoints
+from optarena.plan.columns import blank_columns
 from optarena.plan.model import Case
 from optarena.typing import Floats, Ints
 
@@ -56,29 +56,14 @@ def blank_records(case: Case, runs: Sequence[int] | Ints, status: str, message: 
     indices = np.asarray(runs, np.int64)
     count = len(indices)
     judged = status != "skipped" and case.judged
-    return {
+    return blank_columns(case, count) | {
         "instance": case.instance_numbers(indices),
         "run": indices,
         "status": np.full(count, status, object),
         "message": np.full(count, message, object),
-        "evaluations": np.zeros(count, np.int64),
-        "seconds": np.zeros(count),
         "x0": start_points(case, indices)[0],
-        "best_x": np.full((count, case.dimension), np.nan),
-        "best_value": np.full(count, np.nan),
-        "score_error": np.zeros(count),
-        "regret": np.full(count, np.nan),
         "success": np.full(count, 0.0 if judged else np.nan),
-        "evaluations_to_success": np.full(count, -1),
         "aocc": np.full(count, 0.0 if status != "skipped" and case.known_value else np.nan),
-        "optimum_value": np.full(count, np.nan),
-        "start_value": np.full(count, np.nan),
-        "used_gradient": np.zeros(count, bool),
-        "restarts": np.zeros(count, np.int64),
-        "curve": np.full((count, len(checkpoints(case.budget, case.dimension))), np.nan),
-        "hit_evaluations": np.zeros((count, len(TARGETS)), np.int64),
-        "hit_values": np.full((count, len(TARGETS)), np.nan),
-        "path": np.full(count, None),
     }
 
 

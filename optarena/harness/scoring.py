@@ -21,7 +21,7 @@ _CLEAR_GAP = 10
 
 def _draws(meter: Meter, rows: Ints, points: Floats, count: int) -> Floats:
     """(points, count) fresh values, with NaN where a call gave none."""
-    values = meter.call(np.repeat(rows, count), np.repeat(points, count, axis=0))
+    values = meter.uncharged_values(np.repeat(rows, count), np.repeat(points, count, axis=0))
     return np.where(np.isfinite(values), values, np.nan).reshape(len(rows), count)
 
 
@@ -41,7 +41,7 @@ def _mean_and_error(draws: Floats) -> tuple[Floats, Floats]:
 def score_points(meter: Meter, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
     """The scores of (n, D) points and their standard errors. A point with no score has NaN."""
     if meter.case.scored:
-        values = meter.call(rows, points, by_score=True)
+        values = meter.uncharged_values(rows, points, by_score=True)
         return np.where(np.isfinite(values), values, np.nan), np.zeros(len(rows))
     return _mean_and_error(_draws(meter, rows, points, meter.case.score_draws))
 
@@ -76,7 +76,7 @@ def _rows_to_score(meter: Meter, answers: Floats) -> Ints:
     may_agree_by_chance = (best % 1 == 0) & ~np.asarray(on_plateau)
     is_noisy = np.zeros(len(best), bool)
     for _ in range(meter.case.score_draws):
-        again = meter.call(rows, meter.state.best_x[rows])
+        again = meter.uncharged_values(rows, meter.state.best_x[rows])
         is_noisy[rows] = [differ(*pair) for pair in zip(best[rows], again, strict=True)]
         rows = rows[~is_noisy[rows] & may_agree_by_chance[rows]]
     return np.flatnonzero(is_noisy)

@@ -16,8 +16,7 @@ from typing import Any
 
 from optarena.usercode.libraries import is_installed
 from optarena.usercode.packages import owner_of
-from optarena.usercode.state import Usage as Usage
-from optarena.usercode.state import process
+from optarena.usercode.state import Usage, process
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 _SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/bin/", "/usr/bin/", "/usr/lib/", "/usr/share/")

@@ -19,7 +19,6 @@ from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.harness.sampling import start_points
 from optarena.plan.model import Task
 from optarena.suite import plan_suite
-from optarena.usercode.state import Usage
 
 EDGE = -0.85
 """The objectives fail where the first coordinate is below this."""
@@ -152,7 +151,7 @@ def rows_of(plan, batches):
     """Each run's row, less its seconds and its traceback, when the tasks are these batches."""
     rows = {}
     with open_executor(0) as executor:
-        executor.prepare(plan, Usage())
+        executor.prepare(plan)
         tasks = [Task(plan.cells[0], runs) for runs in batches]
         for task, records, _ in run_tasks(executor, tasks, plan.timeout):
             for index, run in enumerate(task.runs if records else ()):

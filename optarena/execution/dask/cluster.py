@@ -20,7 +20,6 @@ from optarena.harness.deadline import BETWEEN_RUNS
 from optarena.plan.model import Plan, Task
 from optarena.usercode.libraries import installed_version
 from optarena.usercode.packages import PackageDigests
-from optarena.usercode.state import Usage
 
 _CONNECT_SECONDS = 10
 
@@ -60,7 +59,7 @@ class Cluster:
         self._deployment: Any = None
         self._threads, self._counted = 0, -float("inf")
 
-    def prepare(self, plan: Plan, usage: Usage) -> None:
+    def prepare(self, plan: Plan) -> None:
         """Hand the user's code and files to the scheduler, which keeps them for new workers."""
         self._pickler = TaskPickler(plan)
         packages = PackageDigests().behind(self._pickler.plugins)
