@@ -18,7 +18,8 @@ from optarena.harness.batch import Batch
 from optarena.harness.meter import Meter
 from optarena.harness.recording import finalize
 from optarena.harness.streams import Streams
-from optarena.plan.model import Case, plain
+from optarena.plan.model import Case
+from optarena.plan.model import plain as as_json_data
 from optarena.store.folder import replacing
 from optarena.suite import SuiteLike, plan_cases
 from optarena.suite.schema import SuccessModel
@@ -161,11 +162,6 @@ class TrainingProblem:
 def load_problems(suite: SuiteLike) -> list[TrainingProblem]:
     """The problems of a suite file or dict, one for each dimension. It need name no optimizer."""
     return [TrainingProblem(case) for case in plan_cases(suite)]
-
-
-def as_json_data(value: Any) -> Any:
-    """The value as JSON data. Arrays become lists, and what JSON cannot hold becomes a string."""
-    return plain(value)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -6,11 +6,12 @@ measures over time, and fails in the final ones.
 """
 
 from optarena.analysis.anytime import convergence, runtime_ecdf, success_curve
-from optarena.analysis.conditions import budget_use, failures
 from optarena.analysis.measures import (
     aocc,
+    budget_use,
     digits,
     ert,
+    failures,
     reach_rates,
     steps,
     success_rates,

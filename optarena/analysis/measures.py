@@ -1,6 +1,7 @@
-"""Measures with one value for each optimizer on each problem."""
+"""Measures with one value for each optimizer on each problem, and the causes of failed runs."""
 
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,13 +10,13 @@ import pandas as pd
 
 from optarena.analysis.arrays import quartiles, to_digits
 from optarena.errors import InputError
-from optarena.results import CellResults, Results
+from optarena.results import CellResults, Place, Results
 from optarena.results.summary import REACH_COLUMNS
 from optarena.results.wording import place_name
 from optarena.store.columns import KEY
 
 
-def per_cell(
+def _per_cell(
     results: Results,
     columns: Sequence[str],
     measure: Callable[[CellResults], Sequence[Any]],
@@ -53,7 +54,7 @@ def steps(results: Results, evaluations_per_step: int = 50) -> pd.DataFrame:
         counts = np.where(cell["success"] == 1, cell["evaluations_to_success"], cell.case["budget"])
         return [counts.mean() / evaluations_per_step]
 
-    return per_cell(results, ["steps"], measure, _has_success)
+    return _per_cell(results, ["steps"], measure, _has_success)
 
 
 def digits(results: Results) -> pd.DataFrame:
@@ -62,7 +63,7 @@ def digits(results: Results) -> pd.DataFrame:
     def measure(cell: CellResults) -> list[float]:
         return list(quartiles(np.sort(to_digits(cell.gaps, cell.scoring.score_error))))
 
-    return per_cell(results, ["digits_low", "digits", "digits_high"], measure, _has_regret)
+    return _per_cell(results, ["digits_low", "digits", "digits_high"], measure, _has_regret)
 
 
 def _target_index(results: Results, target: float) -> int:
@@ -100,12 +101,12 @@ def ert(results: Results, target: float | None = None) -> pd.DataFrame:
     def defined(cell: CellResults) -> bool:
         return _has_success(cell) if index is None else bool(cell.scoring.usable_targets[index])
 
-    return per_cell(results, ["runs", "hits", "ert"], measure, defined)
+    return _per_cell(results, ["runs", "hits", "ert"], measure, defined)
 
 
 def aocc(results: Results) -> pd.DataFrame:
     """The mean area over the convergence curve, with the regret clipped to [1e-8, 1e2]."""
-    return per_cell(results, ["aocc"], lambda c: [np.nan_to_num(c["aocc"]).mean()], _has_regret)
+    return _per_cell(results, ["aocc"], lambda c: [np.nan_to_num(c["aocc"]).mean()], _has_regret)
 
 
 def time_per_evaluation(results: Results) -> pd.DataFrame:
@@ -115,6 +116,44 @@ def time_per_evaluation(results: Results) -> pd.DataFrame:
         used = cell["evaluations"]
         return [cell["seconds"][used > 0].sum() / used.sum()]
 
-    return per_cell(
+    return _per_cell(
         results, ["seconds_per_evaluation"], measure, lambda cell: bool(cell["evaluations"].any())
+    )
+
+
+def budget_use(results: Results) -> pd.DataFrame:
+    """What bears on fairness in each cell.
+
+    `gradient_share` is the share of runs that asked for a gradient. `unused_share` is the share of
+    the budget left by runs that gave up of their own accord without succeeding, or without
+    reaching the best value found. `distinct_runs` does not count a run that repeats another.
+    """
+
+    def measure(cell: CellResults) -> tuple[int, int, float, float]:
+        gave_up = (cell.status == "completed") & np.isinf(cell.costs) & ~cell.stopped
+        left = np.where(gave_up, 1 - cell["evaluations"] / cell.case["budget"], 0)
+        return len(cell), cell.distinct_runs, cell["used_gradient"].mean(), left.mean()
+
+    return _per_cell(results, ["runs", "distinct_runs", "gradient_share", "unused_share"], measure)
+
+
+def failures(results: Results) -> pd.DataFrame:
+    """A row for each optimizer and cause of `error`, `timeout`, `diverged` or `skipped`.
+
+    `problems` lists each (problem, dimension) where it occurred; `message` is the first in full.
+    """
+    counts: Counter[tuple[str, str, str]] = Counter()
+    places: dict[tuple[str, str, str], dict[Place, None]] = defaultdict(dict)
+    messages: dict[tuple[str, str, str], str] = {}
+    for cell in results.cells:
+        if (troubled := cell.status != "completed").any():
+            rows = Counter(zip(cell.status[troubled], cell["message"][troubled], strict=True))
+            for (status, message), count in rows.items():
+                cause = cell.optimizer, status, message.partition("\n")[0]
+                counts[cause] += count
+                places[cause][cell.place] = None
+                messages.setdefault(cause, message)
+    return pd.DataFrame(
+        [(*cause, n, list(places[cause]), messages[cause]) for cause, n in counts.most_common()],
+        columns=["optimizer", "status", "cause", "runs", "problems", "message"],
     )

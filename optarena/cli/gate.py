@@ -65,13 +65,6 @@ class Gate:
             if not _can_write(file):
                 raise InputError(f"cannot write {file}; choose a folder that you can write to")
 
-    def vet_plan(self, plan: Plan) -> None:
-        """Refuse a baseline that does not fit the plan, or a gate that would pass everything."""
-        from optarena.gate.vetting import vet_plan
-
-        if warning := vet_plan(plan, self.baseline, self.criteria, self.left_out):
-            click.echo(f"warning: {warning}", err=True)
-
     def vet_objectives(self, plan: Plan) -> None:
         """Refuse a baseline that the probes show was made on other functions."""
         from optarena.gate.vetting import vet_objectives
@@ -110,9 +103,12 @@ def start_gate(gate: Gate | None, plan: Plan, workload: Workload) -> Gate | None
     kept = [f for f in plan.floors if (f.optimizer, f.problem, f.dimension) not in left_out]
     if gate is None and not kept:
         return None
+    from optarena.gate.vetting import vet_plan
+
     gate = gate or Gate()
     gate.left_out = left_out
-    gate.vet_plan(plan)
+    if warning := vet_plan(plan, gate.baseline, gate.criteria, left_out):
+        click.echo(f"warning: {warning}", err=True)
     return gate
 
 

@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ from optarena.execution.choice import open_executor
 
 if TYPE_CHECKING:
     from optarena.execution.scheduler import Executor
-    from optarena.plan.model import Plan
+    from optarena.plan.model import Cell, Plan
     from optarena.plan.workload import Selection, Workload
     from optarena.results import Results
     from optarena.store.resume import EarlierRows
@@ -107,31 +107,26 @@ def _execute(
     from optarena.execution.execute import execute
     from optarena.results.wording import counted
 
-    shown: list[Progress] = []
+    progress: Progress | None = None
 
     def on_start(workload: Workload, reuse: EarlierRows) -> None:
+        nonlocal progress
         echo_reuse(reuse)
         runs = counted(sum(map(len, workload.values())), "run")
         click.echo(f"{plan.name}: {runs} in {counted(len(workload), 'cell')}", err=True)
-        shown.append(Progress(workload, executor))
+        progress = stack.enter_context(closing(Progress(workload, executor)))
 
+    def on_task(cell: Cell, runs: int, seconds: float) -> None:
+        assert progress is not None
+        progress.advance(cell, runs, seconds)
+
+    on_probed = gate.vet_objectives if gate else lambda probed: None
     try:
-        try:
-            return execute(
-                plan,
-                executor,
-                here / out,
-                resume,
-                selection,
-                on_start,
-                on_task=lambda *finished: shown[0].advance(*finished),
-                on_probed=gate.vet_objectives if gate else lambda probed: None,
-            )
-        finally:
-            for progress in shown:
-                progress.close()
+        with ExitStack() as stack:
+            folder = here / out
+            return execute(plan, executor, folder, resume, selection, on_start, on_task, on_probed)
     except KeyboardInterrupt:
-        for progress in shown:
+        if progress:
             stored = f"{progress.done:,} of {counted(progress.total, 'run')} finished"
             click.echo(f"{stored}; to go on, add --resume --out {shlex.quote(str(out))}", err=True)
         raise

@@ -125,7 +125,7 @@ def echo_results(results: Results) -> None:
 
 
 def echo_reuse(reuse: EarlierRows) -> None:
-    """Print how many stored runs `--resume` keeps, and why it repositions the others."""
+    """Print how many stored runs `--resume` keeps, and why it does not keep the others."""
     if reuse.manifest:
         click.echo(f"Reused {counted(reuse.count, 'run')} from the folder")
     for reason, count in reuse.refused.most_common(_MOST_CAUSES):

@@ -16,9 +16,8 @@ from optarena.report.conclusion import Conclusion, conclude
 from optarena.report.figure import FIGURE_FORMATS, Figure
 from optarena.report.page import render_page
 from optarena.report.table import TABLE_FORMATS, Table
-from optarena.results import Results
+from optarena.results import Folder, Results
 from optarena.results.files import file_stems, write_file
-from optarena.results.loading import Folder
 
 
 def check_formats(formats: str | Iterable[str], known: Collection[str]) -> list[str]:

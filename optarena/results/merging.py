@@ -82,14 +82,14 @@ def _ambiguous_labels(a: Results, b: Results) -> set[str]:
     for cell in a.cells:
         entries[cell.optimizer].append(cell.entry)
     for cell in b.cells:
-        label, twin = cell.optimizer, ours.get(cell.key)
-        if twin is None or twin.skipped or cell.skipped:
+        label, other = cell.optimizer, ours.get(cell.key)
+        if other is None or other.skipped or cell.skipped:
             # Entries with disjoint `only` lists share a label and may differ in their options.
             same = all(entry["name"] == cell.entry["name"] for entry in entries[label])
         else:
             # A new release of its plugin need not change an optimizer, so the rows decide.
-            same = {**twin.entry, "plugin": None} == {**cell.entry, "plugin": None} and all(
-                np.array_equal(*_shared_rows(twin, cell, column), equal_nan=True)
+            same = {**other.entry, "plugin": None} == {**cell.entry, "plugin": None} and all(
+                np.array_equal(*_shared_rows(other, cell, column), equal_nan=True)
                 for column in _OUTCOME
             )
         if not same:

@@ -11,16 +11,16 @@ import pytest
 from click.testing import CliRunner
 from ruamel.yaml import YAML
 
+from optarena import scaffold
 from optarena.cli.main import main
-from optarena.scaffold import package
 
-RECORD_BASELINE = package._record_baseline
+RECORD_BASELINE = scaffold._record_baseline
 
 
 @pytest.fixture(autouse=True)
 def _quick_and_apart(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(package, "_record_baseline", lambda *arguments: None)
+    monkeypatch.setattr(scaffold, "_record_baseline", lambda *arguments: None)
 
 
 def new_plugin(name):
@@ -82,8 +82,8 @@ def test_only_a_new_or_empty_folder_is_written_to():
 
 def test_a_suite_that_cannot_run_is_named_and_leaves_nothing(monkeypatch):
     failed = subprocess.CompletedProcess([], 1, "", "Traceback\nInputError: the cause\n")
-    monkeypatch.setattr(package, "_record_baseline", RECORD_BASELINE)
-    monkeypatch.setattr(package.subprocess, "run", lambda *arguments, **settings: failed)
+    monkeypatch.setattr(scaffold, "_record_baseline", RECORD_BASELINE)
+    monkeypatch.setattr(scaffold.subprocess, "run", lambda *arguments, **settings: failed)
     result = new_plugin("mine")
     assert (result.exit_code, list(Path().iterdir())) == (2, [])
     assert result.stderr.endswith("nothing is written: InputError: the cause\n")
@@ -117,7 +117,7 @@ def test_nothing_fetches_optarena_by_name():
 def test_the_workflow_defaults_to_the_commit_that_is_installed(monkeypatch, url, default):
     origin = json.dumps({"url": url, "vcs_info": {"vcs": "git", "commit_id": "abc"}})
     installed = SimpleNamespace(read_text={"direct_url.json": origin}.get)
-    monkeypatch.setattr(package, "distribution", lambda name: installed)
+    monkeypatch.setattr(scaffold, "distribution", lambda name: installed)
     new_plugin("mine")
     source = read_yaml("mine/.github/workflows/ci.yml")["env"]["OPTARENA_SOURCE"]
     assert source == f"${{{{ vars.OPTARENA_SOURCE || '{default}' }}}}"
