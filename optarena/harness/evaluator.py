@@ -27,19 +27,22 @@ class Evaluator:
         self.instances, self.state, self._errors = instances, state, errors
         self.work = new_workspace(state, slots)
         self.handle = evaluator_handle(state, self.work)
+        self._place = accounting.entry("place", self.handle, 0)
+        self._observe = accounting.entry("observe", self.handle, 0)
         self.kernel = None
         if isinstance(instances, CompiledInstances):
             self.kernel = kernel_handle(instances.kernel)
+            self._call_kernel = accounting.entry("call_kernel", self.handle, self.kernel, 0, False)
         self._statuses = state.runs["status"]
 
     def evaluate(self, count: int, gradients: bool) -> None:
         """Evaluate, charge and record the first `count` slots. `gradients`: if any wants one."""
-        all_finite = accounting.place(self.handle, count)
+        all_finite = self._place(self.handle, count)
         self.observe(count, self.call_objective(count, gradients, all_finite))
 
     def evaluate_uncharged(self, count: int) -> None:
         """Fill in the slots' true values, and record nothing. A call that raises fails its run."""
-        all_finite = accounting.place(self.handle, count)
+        all_finite = self._place(self.handle, count)
         for slot, error in self.call_objective(count, False, all_finite).items():
             self.fail(self.work.rows.item(slot), error)
 
@@ -49,7 +52,7 @@ class Evaluator:
         for slot, error in faults.items():
             work.raised[slot], work.true[slot], work.gradient[slot] = True, np.nan, 0.0
             self._errors.setdefault(work.rows.item(slot), error)
-        accounting.observe(self.handle, count)
+        self._observe(self.handle, count)
 
     def fail(self, row: int, error: BaseException) -> None:
         """End a run as an error, at no charge. Its first error is the one reported."""
@@ -61,7 +64,7 @@ class Evaluator:
         work, gradients = self.work, gradients and self.state.rules.exact_gradient
         if self.kernel is not None:
             try:
-                accounting.call_kernel(self.handle, self.kernel, count, gradients)
+                self._call_kernel(self.handle, self.kernel, count, gradients)
             except Exception as error:
                 return dict.fromkeys(self._live_slots(count).tolist(), error)
             return {}

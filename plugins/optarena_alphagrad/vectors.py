@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optarena.compiled import inline, next_uniform
-from optarena.compiled import out_of_line as out_of_line
 from optarena.compiled.simd import bits, get, largest, power_of_two, put, total, where
 from optarena.typing import Words
 

@@ -1,11 +1,22 @@
 import math
 
+import numba
 import numpy as np
 import pytest
 from numba import TypingError
 
 from optarena.compiled import kernel, simd
-from optarena.compiled.simd import blocks, count_from, get_cut, put_cut, some, total, where, zeros
+from optarena.compiled.simd import (
+    blocks,
+    count_from,
+    get,
+    get_cut,
+    put_cut,
+    some,
+    total,
+    where,
+    zeros,
+)
 
 
 @kernel
@@ -58,3 +69,11 @@ def test_lanes_of_any_type_and_width_agree_with_numpy(dtype, width):
 def test_lanes_that_do_not_fit_are_refused(misuse):
     with pytest.raises(TypingError):
         kernel(misuse)(np.zeros(128, np.float32))
+
+
+def test_loads_of_several_widths_do_not_take_each_others_code():
+    @numba.njit
+    def sums(row):
+        return total(get(row, (0,), 3)), total(get(row, (0,), 5)), total(get(row, (0,)))
+
+    assert sums(np.ones(8)) == (3, 5, 8)

@@ -189,6 +189,8 @@ def bits(_: Any, mask: Any) -> Any:
 
 def _access(array: Any, width: Any, store: bool, cut: bool) -> Any:
     """The signature and code of a load or a store. With `cut`, it stops at the end of the row."""
+    # numba finds an intrinsic's code by its argument types, which must therefore tell the width.
+    width_type = width if isinstance(width, types.IntegerLiteral) else types.intp
     width = getattr(width, "literal_value", width)
     if array.dtype not in types.real_domain or array.layout != "C":
         return None
@@ -214,7 +216,7 @@ def _access(array: Any, width: Any, store: bool, cut: bool) -> Any:
             return context.get_dummy_value()
         return _call_llvm(builder, name, lanes.code, *memory, lanes.code(None))
 
-    return types.none(array, place, lanes) if store else lanes(array, place, types.intp), generate
+    return types.none(array, place, lanes) if store else lanes(array, place, width_type), generate
 
 
 @intrinsic

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from optarena.compiled import inline
+from optarena.compiled import inline, out_of_line
 from optarena.typing import Floats, Words
-from optarena_alphagrad.vectors import out_of_line
 
 DENSE = 64
 """Up to this dimension, curvature is a matrix. Beyond it, memory grows only in step with D."""
