@@ -153,6 +153,8 @@ def _observe(state: RunState, work: Workspace, count: int) -> None:
             run.status, work.raised[slot] = FAILED, False
         if run.status != LIVE:
             work.value[slot] = np.inf
+            for j in range(work.x.shape[1]):  # the slot may hold another point's gradient
+                work.gradient[slot, j] = 0.0
             continue
         _finish_gradient(state, work, slot, row)
         work.value[slot] = work.true[slot]

@@ -50,7 +50,7 @@ class Evaluator:
         """Charge and record slots that the objective was called for, and fail those in `faults`."""
         work = self.work
         for slot, error in faults.items():
-            work.raised[slot], work.true[slot], work.gradient[slot] = True, np.nan, 0.0
+            work.raised[slot], work.true[slot] = True, np.nan
             self._errors.setdefault(work.rows.item(slot), error)
         self._observe(self.handle, count)
 

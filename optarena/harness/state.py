@@ -116,7 +116,7 @@ class Workspace(NamedTuple):
     parameters: Floats  # (slots, any): the run's `parameters`
     true: Floats  # (slots,): the true value
     value: Floats  # (slots,): the observed value, infinite if the run had ended
-    gradient: Floats  # (slots, D)
+    gradient: Floats  # (slots, D): zeros if the run had ended
     outputs: Floats  # (slots, 0): further outputs, such as constraints; no objective has any
 
 

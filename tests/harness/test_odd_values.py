@@ -3,6 +3,10 @@
 import numpy as np
 import pytest
 
+import optarena
+from optarena.harness.meter import Meter
+from optarena.suite import plan_cases
+
 
 def one_run(run):
     for x in (0.0, 1.0, 2.0):
@@ -101,3 +105,20 @@ def test_a_bad_point_is_an_error_row(runs_of, problem, batched, point, cause):
     assert list(rows.status) == ["error"] * 3
     assert list(rows.evaluations) == [1] * 3
     assert all(cause in message for message in rows.message)
+
+
+@pytest.mark.parametrize("form", ["compiled", "pointwise", "vectorized"])
+def test_a_row_that_ends_on_a_bad_point_gets_a_zero_gradient(form):
+    problem = {"name": "sphere", "dimension": 2}
+    if form != "compiled":
+        problem |= {"name": lambda x: (x**2).sum(axis=-1), "gradient": lambda x: 2 * x}
+        problem |= {"bounds": [-1, 1], "vectorized": form == "vectorized"}
+    (case,) = plan_cases({"problems": [problem]})
+    batch = optarena.Batch(Meter(case, range(3)))
+    x = batch.x0
+    _, before = batch.evaluate_with_gradient(x)
+    x[1, 0] = np.nan
+    values, gradients = batch.evaluate_with_gradient(x)
+    assert before.all()
+    assert values[1] == np.inf
+    assert gradients.tolist() == [before[0].tolist(), [0, 0], before[2].tolist()]
