@@ -73,10 +73,8 @@ class LocalWorkers:
 
     def __init__(self, jobs: int | None, keep_warm: bool) -> None:
         self.workers, self._keep_warm = jobs or int(loky.cpu_count()), keep_warm
-        self._environment, self._packages = (
-            _environment() if keep_warm else None,
-            PackageDigests(),
-        )
+        self._environment = _environment() if keep_warm else None
+        self._packages = PackageDigests()
         warm = _warm_pool(self._environment, self._packages) if keep_warm else None
         self._pool, self._digests = warm or (WorkerPool(min(jobs or 1, _STARTED_EARLY)), {})
         first = jobs or min(max(self._pool.idle, 1), self.workers)

@@ -97,10 +97,8 @@ class TaskPickler:
 
     def message(self, task: Task) -> TaskMessage:
         """A task, ready to send."""
-        cell = task.cell
+        cell, pickles = task.cell, self._pickles
         for item in (cell.entry, cell.case):
-            if item not in self._pickles:  # It is the probe, or a case that has been probed since.
-                self._pickles[item] = self._pickle(item)
-        return TaskMessage(
-            self._pickles[cell.entry], self._pickles[cell.case], cell.skip, task.runs
-        )
+            if item not in pickles:  # It is the probe, or a case that has been probed since.
+                pickles[item] = self._pickle(item)
+        return TaskMessage(pickles[cell.entry], pickles[cell.case], cell.skip, task.runs)

@@ -1,4 +1,4 @@
-"""One run whose budget counts every call, as `optarena.minimize` makes it."""
+"""The one run of `optarena.minimize`, whose budget also pays for the calls that score it."""
 
 import math
 from dataclasses import replace
@@ -53,9 +53,8 @@ def _observed_answer(meter: Meter, start: Floats) -> tuple[Floats, float]:
     if is_new and run["evaluations"] < meter.case.budget:
         points.append(answer)
         run["evaluations"] += 1
-    values += meter.uncharged_values(
-        np.zeros(len(points) - 1, np.int64), np.array(points[1:])
-    ).tolist()
+    others = np.array(points[1:])
+    values += meter.uncharged_values(np.zeros(len(others), np.int64), others).tolist()
     return _lowest(np.array(points), np.array(values))
 
 

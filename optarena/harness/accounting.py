@@ -98,11 +98,11 @@ def _charge(state: RunState, work: Workspace, slot: int, row: int) -> None:
         for j in range(work.x.shape[1]):
             at_start &= work.point[slot, j] == state.x0[row, j]
         run.start_value = work.true[slot] if at_start else np.nan
-        if at_start:
+        if at_start:  # `optarena.minimize` has then no need of the call that it reserved
             run.evaluations = run.reserved = 0
     cost = price(state, work.wants_gradient[slot])
     run.evaluations += cost
-    if cost > 1:  # the gradient's evaluations pass before the incumbent can improve
+    if cost > 1:  # the gradient's share of the cost counts at the regret before this call
         run.log_sum += (cost - 1) * math.log(run.clipped_regret)
 
 
@@ -110,7 +110,7 @@ def _charge(state: RunState, work: Workspace, slot: int, row: int) -> None:
 def _finish_gradient(state: RunState, work: Workspace, slot: int, row: int) -> None:
     """Rotate a gradient back from the problem's frame, or withhold one that was not asked for."""
     if not work.wants_gradient[slot]:
-        work.gradient[slot, 0] = np.nan  # a kernel may have written it, but nobody paid for it
+        work.gradient[slot, 0] = np.nan  # a kernel may have written one that was not charged
         return
     state.runs[row].used_gradient = True
     if state.rules.rotated and state.rules.exact_gradient:

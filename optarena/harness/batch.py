@@ -32,11 +32,13 @@ class Batch(View):
     @property
     def x0(self) -> Floats:
         """The start points, (size, D)."""
+        self._meter.showed_rows = True
         return self._meter.state.x0.copy()
 
     @property
     def rng(self) -> Streams:
         """One random stream for each row."""
+        self._meter.showed_rows = True
         return self._meter.streams
 
     @property
@@ -80,6 +82,7 @@ class Batch(View):
         """
         rows, points = self._request(x, where, True)
         if points.ndim == 3:
+            self._meter.took_populations = True
             return self._spread(rows, self._meter.values(rows, points), np.inf)
         return self._spread(rows, self._meter.values(rows, points[:, None])[:, 0], np.inf)
 

@@ -4,15 +4,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from optarena.harness import accounting as _accounting
-from optarena.harness import driver as _driver
-from optarena.harness.handles import Precompiled, evaluator_handle, kernel_handle
+from optarena.harness import accounting
+from optarena.harness.handles import evaluator_handle, kernel_handle
 from optarena.harness.state import FAILED, LIVE, RunState, new_workspace
 from optarena.problem.outputs import as_number, as_numbers, unpack_gradient
 from optarena.problem.protocols import CompiledInstances, Instances, PointwiseInstances
 from optarena.typing import Ints
-
-accounting, driver = Precompiled(_accounting), Precompiled(_driver)
 
 Faults: TypeAlias = dict[int, Exception]
 """The exception of each slot that was part of a call that raised."""

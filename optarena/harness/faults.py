@@ -7,15 +7,11 @@ the memory that ran out, the task is discarded and its runs are repeated in smal
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from optarena.errors import Skip
-from optarena.harness.batch import Batch
 from optarena.harness.meter import Meter
 from optarena.harness.state import BAD_POINT
-from optarena.harness.streams import Streams
 from optarena.problem.protocols import PointwiseInstances
-from optarena.typing import Floats
 
 
 class SharedFault(Exception):
@@ -26,44 +22,17 @@ class SharedFault(Exception):
         self.suspects = suspects
 
 
-class ObservedBatch(Batch):
-    """A batch that notes what is needed to tell whose fault an error is."""
-
-    def __init__(self, meter: Meter) -> None:
-        super().__init__(meter)
-        self._showed_rows = False
-        self._took_populations = False
-
-    @property
-    def x0(self) -> Floats:
-        """The start points, (size, D)."""
-        self._showed_rows = True
-        return super().x0
-
-    @property
-    def rng(self) -> Streams:
-        """One random stream for each row."""
-        self._showed_rows = True
-        return super().rng
-
-    def evaluate(self, x: ArrayLike, where: ArrayLike | None = None) -> Floats:
-        """As `Batch.evaluate`."""
-        values = super().evaluate(x, where)
-        self._took_populations |= values.ndim == 2
-        return values
-
-    def suspects(self, raised: BaseException | None) -> list[int]:
-        """The rows that might not fail if run alone. `raised` is the optimizer's exception."""
-        meter = self._meter
-        if isinstance(raised, Skip) and not (self._showed_rows or meter.evaluations.any()):
-            return []  # the optimizer saw nothing of any one row, so it would skip them all
-        if raised is not None:
-            return list(range(self.size))
-        rows = set(objective_suspects(meter))
-        if self._took_populations:
-            # The batch's size decides how many members are evaluated before a bad one is seen.
-            rows.update(np.flatnonzero(meter.statuses == BAD_POINT).tolist())
-        return sorted(rows)
+def batch_suspects(meter: Meter, raised: BaseException | None) -> list[int]:
+    """The rows of a batch that might not fail alone. `raised` is the optimizer's exception."""
+    if isinstance(raised, Skip) and not (meter.showed_rows or meter.evaluations.any()):
+        return []  # the optimizer saw nothing of any one row, so it would skip them all
+    if raised is not None:
+        return list(range(len(meter.runs)))
+    rows = set(objective_suspects(meter))
+    if meter.took_populations:
+        # The batch's size decides how many members are evaluated before a bad one is seen.
+        rows.update(np.flatnonzero(meter.statuses == BAD_POINT).tolist())
+    return sorted(rows)
 
 
 def objective_suspects(meter: Meter) -> list[int]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from optarena.compiled import Slots, Step
 from optarena.compiled.simd import WIDTH
-from optarena.harness.accounting import clip
+from optarena.harness import accounting, driver
 from optarena.harness.differences import Differences
-from optarena.harness.evaluator import Evaluator, accounting, driver
+from optarena.harness.evaluator import Evaluator
 from optarena.harness.fixed import without_fixed
 from optarena.harness.handles import step_handle, step_state_handle
 from optarena.harness.sampling import init_state, streams_for
@@ -27,8 +27,9 @@ _NO_GRADIENTS = np.zeros((0, 0))
 
 
 class Meter:
-    """Some runs of one case, as rows. Training code may read the optima; optimizers may not.
+    """Evaluates points for some runs of one case, and holds their state with a row for each.
 
+    Training code may read the optima here, but an optimizer gets only a `Run` or a `Batch`.
     `runs` holds the runs' indices in the case. With `restart`, one that returns starts again.
     """
 
@@ -45,6 +46,8 @@ class Meter:
         self.errors: dict[int, BaseException] = {}
         self.recommended = np.full_like(self.state.x0, np.nan)
         self.recommended_at = np.full(len(self.runs), -1)
+        self.showed_rows = self.took_populations = False
+        """Whether a `Batch` has given out starts or streams, and has evaluated populations."""
         self._compiled = isinstance(self.instances, CompiledInstances)
         self._round_numbers = _CACHED_NUMBERS if self._compiled else _PYTHON_NUMBERS
         slots = max(self._round_numbers // self.case.dimension, 1)
@@ -111,7 +114,8 @@ class Meter:
 
     def clip(self, points: Floats) -> Floats:
         """The points that would be evaluated in place of these."""
-        return clip(points, self.case.lower, self.case.upper) if self.state.rules.clip else points
+        case = self.case
+        return accounting.clip(points, case.lower, case.upper) if self.state.rules.clip else points
 
     def true_values(self, rows: Ints, points: Floats) -> Floats:
         """Like `uncharged_values`, except that a run's best point costs no new call."""

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from optarena.harness.evaluator import accounting
+from optarena.harness import accounting
 from optarena.harness.fixed import with_fixed
 from optarena.harness.meter import Meter
 from optarena.harness.sampling import start_points
@@ -70,7 +70,7 @@ def blank_records(case: Case, runs: Sequence[int] | Ints, status: str, message: 
 def answers_of(meter: Meter) -> tuple[Floats, Ints]:
     """Each run's answer, and when it was recommended, or -1.
 
-    A recommendation knows of one start only, so a restarted run answers with its best point.
+    A recommendation ignores the earlier starts, so a restarted run answers with its best point.
     """
     may_recommend = MAY_RECOMMEND[meter.statuses] & (meter.state.runs["restarts"] == 0)
     times = np.where(may_recommend, meter.recommended_at, -1)

@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optarena.harness.evaluator import accounting
+from optarena.compiled._numba.handles import entry_point
+from optarena.harness import accounting
 from optarena.harness.meter import Meter
 from optarena.harness.state import LIVE, MAY_RECOMMEND
 from optarena.harness.stopping import end_run
@@ -32,11 +33,11 @@ class Run(View):
         self._row, self._rows, self._shape = row, np.array([row]), (self.dimension,)
         evaluator = meter.evaluator
         self._handle, self._kernel = evaluator.handle, evaluator.kernel
-        self._admit = accounting.entry("admit_one", self._handle, row, False)
+        self._admit = entry_point(accounting.admit_one, self._handle, row, False)
         if self._kernel is None:
-            self._observe = accounting.entry("observe_one", self._handle, 0.0)
+            self._observe = entry_point(accounting.observe_one, self._handle, 0.0)
         else:
-            self._call = accounting.entry("call_one", self._handle, self._kernel)
+            self._call = entry_point(accounting.call_one, self._handle, self._kernel)
         self._x, self._z = evaluator.work.x[0], evaluator.work.z[0]
         self._function, self._gradient = meter.instances.function(row), evaluator.work.gradient[0]
         self._with_gradient = None

@@ -7,7 +7,7 @@ calls is charged, and no optimizer sees them.
 
 import numpy as np
 
-from optarena.harness.evaluator import accounting
+from optarena.harness import accounting
 from optarena.harness.meter import Meter
 from optarena.harness.sampling import clear_records
 from optarena.harness.state import FAILED_OR_SKIPPED

@@ -10,9 +10,15 @@ from typing import Any
 import numpy as np
 
 from optarena.errors import RunEnded, Skip
+from optarena.harness import accounting
+from optarena.harness.batch import Batch
 from optarena.harness.deadline import BETWEEN_RUNS
-from optarena.harness.evaluator import accounting
-from optarena.harness.faults import ObservedBatch, SharedFault, is_out_of_memory, objective_suspects
+from optarena.harness.faults import (
+    SharedFault,
+    batch_suspects,
+    is_out_of_memory,
+    objective_suspects,
+)
 from optarena.harness.meter import Meter
 from optarena.harness.probe import take_probe
 from optarena.harness.recording import Records, blank_records, describe_error, finalize
@@ -97,10 +103,10 @@ def _in_lock_step(
         instances.functions = [timer.timed(f, row) for row, f in enumerate(instances.functions)]
         if functions := instances.with_gradient:
             instances.with_gradient = [timer.timed(f, row) for row, f in enumerate(functions)]
-    batch, rows = ObservedBatch(meter), np.arange(len(meter.runs))
+    batch, rows = Batch(meter), np.arange(len(meter.runs))
     seconds, raised = _run_with_restarts(meter, rows, lambda: build().minimize_batch(batch), timer)
     shares = np.maximum(meter.evaluations, 1)
-    return seconds * shares / float(shares.sum()), batch.suspects(raised)
+    return seconds * shares / float(shares.sum()), batch_suspects(meter, raised)
 
 
 def _one_at_a_time(

@@ -21,13 +21,14 @@ def _parameter_names(target: CodeRef) -> set[str]:
     return {option.name for option in options_of(target.load())}
 
 
-def _takes_rng(target: CodeRef, arguments: Mapping[str, Any]) -> bool:
+def takes_rng(target: CodeRef, arguments: Mapping[str, Any]) -> bool:
+    """Whether a function that is given these keyword arguments also gets the run's generator."""
     return RNG not in arguments and RNG in _parameter_names(target)
 
 
 def _bind(target: CodeRef, arguments: Mapping[str, Any], rng: Callable[[], Any]) -> Function:
     code: Function = target.load()
-    if _takes_rng(target, arguments):
+    if takes_rng(target, arguments):
         arguments = {**arguments, RNG: rng()}
     return partial(code, **arguments) if arguments else code
 
@@ -110,7 +111,7 @@ class UserFunction:
         generators = [partial(draw.rng, row) for row in range(count)]
         targets = [part for part in (self.function, self.gradient) if isinstance(part, CodeRef)]
         instances: Instances
-        if any(_takes_rng(target, self.arguments) for target in targets):
+        if any(takes_rng(target, self.arguments) for target in targets):
             pairs = [self._functions(rng) for rng in generators]
             # Each run has its own generator, so even a vectorized function gets one point a call.
             adapt = _of_one_point if self.vectorized else lambda function: function

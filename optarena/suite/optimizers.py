@@ -42,10 +42,8 @@ def _adapted(named: Named[OptimizerSpec]) -> Named[OptimizerSpec]:
         return named
     bases = {f"{base.__module__}.{base.__qualname__}" for base in code.__mro__}
     for registered in registry().optimizers.offers():
-        if registered.spec.adapts in bases:
-            spec = replace(
-                registered.spec, fixed={**registered.spec.fixed, "wrapped": named.target}
-            )
+        if (spec := registered.spec).adapts in bases:
+            spec = replace(spec, fixed={**spec.fixed, "wrapped": named.target})
             return Named(named.name, CodeRef(spec.target), spec)
     return named
 
@@ -103,9 +101,8 @@ class OptimizerItem:
         """An entry for each optimizer that the name matches, at each point of the grid."""
         grid, place = self.model.grid, (*self.place, "grid")
         if repeated := grid.keys() & self.model.options.keys():
-            raise self.source.error(
-                (*place, min(repeated)), "is in `options` too; keep one of the two"
-            )
+            complaint = "is in `options` too; keep one of the two"
+            raise self.source.error((*place, min(repeated)), complaint)
         if (size := math.prod(map(len, grid.values()))) > MAX_GRID:
             raise self.source.error(place, f"has {size} points; use at most {MAX_GRID}")
         name = self.model.name

@@ -13,9 +13,8 @@ from optarena.plugin.options import REQUIRED, check_options, options_of
 from optarena.plugin.registry import registry
 from optarena.plugin.specs import ProblemSpec
 from optarena.problem.protocols import Domain, Draw, Instances, PointwiseInstances
-from optarena.problem.user_function import RNG, UserFunction
-from optarena.suite.functions import function_name
-from optarena.suite.names import Named, look_up, user_target
+from optarena.problem.user_function import RNG, UserFunction, takes_rng
+from optarena.suite.names import Named, function_name, look_up, user_target
 from optarena.suite.schema import MAX_DIMENSION, ProblemModel, SuiteModel
 from optarena.suite.source import KeyPath, Source
 from optarena.suite.values import MAX_COUNT
@@ -43,10 +42,8 @@ class ProblemItem:
         if gradient is not None and gradient != "torch":
             gradient = user_target(self.source, (*self.place, "gradient"), gradient)
         with self.source.blame((*self.place, "options")):
-            code = function.load()
-            takes_rng = any(option.name == RNG for option in options_of(code))
-            supplied = {RNG: None} if takes_rng and RNG not in model.options else {}
-            checked = check_options(code, model.options, supplied, self.source.folder)
+            supplied = {RNG: None} if takes_rng(function, model.options) else {}
+            checked = check_options(function.load(), model.options, supplied, self.source.folder)
         arguments = {name: value for name, value in checked.items() if name not in supplied}
         optimum = self._per_coordinate("optimum_x", dimension)
         options = {
@@ -103,9 +100,8 @@ class ProblemItem:
         lacking = [dimension for dimension in asked if dimension not in has]
         if lacking and not named.by_pattern:
             choices = " or ".join(map(str, spec.dimensions)) or f"{least} to {most}"
-            raise self._error(
-                "dimension", f"is {lacking[0]}, which {spec.name} lacks; use {choices}"
-            )
+            complaint = f"is {lacking[0]}, which {spec.name} lacks; use {choices}"
+            raise self._error("dimension", complaint)
         return [d for d in asked if d in has] if asked else [2 if 2 in has else has[0]]
 
     def _per_coordinate(self, key: str, dimension: int) -> Floats | None:

@@ -75,9 +75,8 @@ def _floors(source: Source, suite: SuiteModel, cells: list[Cell]) -> Iterator[Fl
         for cell in covered:
             if not cell.case.judged:
                 undefined = f"covers {cell.case.label}, where success is undefined"
-                raise source.error(
-                    ("floors", index), f"{undefined}; give that problem `success: {{value: V}}`"
-                )
+                remedy = "give that problem `success: {value: V}`"
+                raise source.error(("floors", index), f"{undefined}; {remedy}")
             yield Floor(*cell.key, floor.success)
 
 
