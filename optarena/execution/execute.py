@@ -28,7 +28,7 @@ def _still_to_do(workload: Workload, reuse: EarlierRows) -> Workload:
     left: Workload = {}
     for cell, runs in workload.items():
         if cell.key in reuse.runs:
-            runs = np.compress(reuse.missing(cell)[runs], runs).tolist()
+            runs = np.setdiff1d(runs, np.concatenate(reuse.runs[cell.key])).tolist()
         if runs:
             left[cell] = runs
     return left

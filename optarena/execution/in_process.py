@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from importlib import import_module
 from types import FrameType
@@ -80,7 +80,7 @@ class InProcessExecutor:
         """Run a task now, and go back to the working folder if its code leaves it."""
         self._cap_threads()
         future: Future[Outcome] = Future()
-        with same_working_folder(), _alarm(self._timer) if self._uses_alarm else ExitStack():
+        with same_working_folder(), _alarm(self._timer) if self._uses_alarm else nullcontext():
             future.set_result(attempt(task, self._timer))
         return future
 

@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 from optarena.execution.outcome import Outcome, TaskFailure
 from optarena.harness.recording import Records, blank_records
 from optarena.plan.model import Plan, Task
+from optarena.plan.workload import pieces
 
 _FEW_RUNS = 32
 """With at most this many suspects, each is run alone without trying smaller batches first."""
@@ -46,11 +47,6 @@ class Finished(NamedTuple):
     outcome: Outcome
 
 
-def _pieces(runs: Sequence[int], size: int) -> list[Sequence[int]]:
-    size = max(size, 1)
-    return [runs[first : first + size] for first in range(0, len(runs), size)]
-
-
 def _split(runs: Sequence[int], suspects: Sequence[int]) -> list[Sequence[int]]:
     """Small groups of the suspect rows' runs, and two groups of the others.
 
@@ -62,7 +58,7 @@ def _split(runs: Sequence[int], suspects: Sequence[int]) -> list[Sequence[int]]:
     suspected = [run for row, run in enumerate(runs) if row in rows]
     others = [run for row, run in enumerate(runs) if row not in rows]
     size = 1 if len(suspected) <= _FEW_RUNS else math.isqrt(len(suspected))
-    return [*_pieces(suspected, size), *_pieces(others, math.ceil(len(others) / 2))]
+    return [*pieces(suspected, size), *pieces(others, math.ceil(len(others) / 2))]
 
 
 def _failed_records(task: Task, task_failure: TaskFailure, timeout: float | None) -> Records:
@@ -75,19 +71,19 @@ def _failed_records(task: Task, task_failure: TaskFailure, timeout: float | None
 
 def _settle(
     task: Task, outcome: Outcome, timeout: float | None
-) -> tuple[Finished, list[Sequence[int]]]:
+) -> tuple[Finished, Iterable[Sequence[int]]]:
     """What is now known, and the groups of runs that are still to do."""
     result, cell, runs = outcome.result, task.cell, task.runs
     if not isinstance(result, TaskFailure):
         done = len(result["run"])
-        return Finished(Task(cell, runs[:done]), result, outcome), _pieces(runs[done:], done // 2)
+        return Finished(Task(cell, runs[:done]), result, outcome), pieces(runs[done:], done // 2)
     if len(runs) == 1:
         return Finished(task, _failed_records(task, result, timeout), outcome), []
     if result.row < 0:
         return Finished(task, None, outcome), _split(runs, result.suspects)
     failed = Task(cell, runs[result.row : result.row + 1])
     before, after = runs[: result.row], runs[result.row + 1 :]
-    rest = [*_pieces(before, len(before)), *_pieces(after, len(before))]
+    rest = [*pieces(before, len(before)), *pieces(after, len(before))]
     return Finished(failed, _failed_records(failed, result, timeout), outcome), rest
 
 

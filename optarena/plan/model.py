@@ -1,7 +1,7 @@
 """A resolved suite: its optimizers, its problems, the cells that pair them, and their tasks."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -16,12 +16,6 @@ from optarena.usercode.state import SuiteCode, Usage
 
 NOT_STORED = ("factory", "cost", "pointwise")
 """The fields of a case or an entry that its description leaves out."""
-
-_TASK_SECONDS = 0.5
-_BATCH_SECONDS = 10.0
-_BATCH_ROWS = 1024
-_TASK_NUMBERS = 2**23
-"""About the most floats that one task's points and rotation matrices may take."""
 
 
 def plain(value: Any) -> Any:
@@ -172,22 +166,6 @@ class Cell:
         """A rough guess, which is used to size and order tasks."""
         return 0.0 if self.skip else self.case.budget * (self.entry.cost + self.case.cost)
 
-    def tasks(self, workers: int, runs: Sequence[int] | None = None) -> Iterator["Task"]:
-        """Cut the runs into tasks. A lock-step batch never depends on the number of workers."""
-        case = self.case
-        runs = range(case.runs) if runs is None else runs
-        seconds = max(self.seconds_per_run, 1e-9)
-        if self.entry.lock_step:
-            size = max(int(_BATCH_SECONDS / seconds), 1 if case.cost > 1e-5 else 64)
-            if case.pointwise:
-                size = min(size, math.ceil(case.runs / 8))
-        else:
-            size = min(int(_TASK_SECONDS / seconds), math.ceil(len(runs) / (4 * max(workers, 1))))
-        numbers_per_run = case.dimension * (case.dimension if case.rotate else 32)
-        size = max(1, min(size, _BATCH_ROWS, _TASK_NUMBERS // numbers_per_run))
-        for first in range(0, len(runs), size):
-            yield Task(self, runs[first : first + size])
-
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -195,11 +173,6 @@ class Task:
 
     cell: Cell
     runs: Sequence[int]
-
-    @property
-    def seconds(self) -> float:
-        """A rough guess at how long it takes."""
-        return self.cell.seconds_per_run * len(self.runs)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
 """Which of a plan's runs to do, and the tasks that they make."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from typing import TypeAlias
-
-import numpy as np
 
 from optarena.errors import InputError, suggestion
 from optarena.plan.model import Cell, Plan, Task
@@ -13,6 +12,12 @@ from optarena.plugin.registry import matches
 
 Workload: TypeAlias = dict[Cell, Sequence[int]]
 """The indices of each cell's runs, in rising order."""
+
+_TASK_SECONDS = 0.5
+_BATCH_SECONDS = 10.0
+_BATCH_ROWS = 1024
+_TASK_NUMBERS = 2**23
+"""About the most floats that one task's points and rotation matrices may take."""
 
 
 def _labelled(
@@ -58,15 +63,29 @@ class Selection:
         return {cell: indices for cell, indices in chosen.items() if indices}
 
 
-def _cell_tasks(cell: Cell, runs: Sequence[int], workers: int) -> Iterator[Task]:
-    if not cell.entry.lock_step or len(runs) == cell.case.runs:
-        yield from cell.tasks(workers, runs)
-        return
-    wanted = np.zeros(cell.case.runs, bool)
-    wanted[list(runs)] = True
-    for batch in cell.tasks(workers):
-        if (chosen := wanted[batch.runs[0] : batch.runs[-1] + 1]).any():
-            yield Task(cell, np.compress(chosen, batch.runs).tolist())
+def pieces(runs: Sequence[int], size: int) -> Iterator[Sequence[int]]:
+    """The runs in groups of `size`, or of one if `size` is less. The last may be smaller."""
+    size = max(size, 1)
+    return (runs[first : first + size] for first in range(0, len(runs), size))
+
+
+def _task_size(cell: Cell, runs: int, workers: int) -> int:
+    """How many of a cell's runs one task takes. A lock-step batch depends on the cell alone."""
+    case, seconds = cell.case, max(cell.seconds_per_run, 1e-9)
+    if cell.entry.lock_step:
+        size = max(int(_BATCH_SECONDS / seconds), 1 if case.cost > 1e-5 else 64)
+        if case.pointwise:
+            size = min(size, math.ceil(case.runs / 8))
+    else:
+        size = min(int(_TASK_SECONDS / seconds), math.ceil(runs / (4 * max(workers, 1))))
+    numbers_per_run = case.dimension * (case.dimension if case.rotate else 32)
+    return max(1, min(size, _BATCH_ROWS, _TASK_NUMBERS // numbers_per_run))
+
+
+def _cell_tasks(cell: Cell, runs: Sequence[int], size: int) -> Iterator[Task]:
+    if cell.entry.lock_step and len(runs) < cell.case.runs:
+        return (Task(cell, list(batch)) for _, batch in groupby(runs, lambda run: run // size))
+    return (Task(cell, piece) for piece in pieces(runs, size))
 
 
 def tasks_of(workload: Workload, workers: int) -> Iterator[Task]:
@@ -75,8 +94,9 @@ def tasks_of(workload: Workload, workers: int) -> Iterator[Task]:
     One task of each optimizer comes first. A fault then shows early, and the workers compile
     different optimizers and share them through the cache.
     """
-    order = sorted(workload, key=lambda cell: -next(cell.tasks(workers, workload[cell])).seconds)
-    streams = [_cell_tasks(cell, workload[cell], workers) for cell in order]
+    sizes = {cell: _task_size(cell, len(runs), workers) for cell, runs in workload.items()}
+    order = sorted(workload, key=lambda c: -c.seconds_per_run * min(sizes[c], len(workload[c])))
+    streams = [_cell_tasks(cell, workload[cell], sizes[cell]) for cell in order]
     leaders: dict[str, Iterator[Task]] = {}
     for cell, stream in zip(order, streams, strict=True):
         leaders.setdefault(cell.entry.name, stream)

@@ -46,13 +46,6 @@ class EarlierRows:
         """How many rows are reused."""
         return sum(table.num_rows for table in self.tables)
 
-    def missing(self, cell: Cell) -> Mask:
-        """Which of a cell's runs are still to do."""
-        missing = np.ones(cell.case.runs, bool)
-        for runs in self.runs.get(cell.key, ()):
-            missing[runs] = False
-        return missing
-
 
 def _reusable_rows(
     table: pa.Table, cells: dict[Key, Cell], stale: dict[Key, str], plan: Plan, reuse: EarlierRows
