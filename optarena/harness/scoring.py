@@ -107,12 +107,10 @@ def score_again(meter: Meter, answers: Floats, x0: Floats) -> Ints:
     rows_to_clear = np.arange(len(runs)) if meter.case.noisy or meter.case.scored else rows
     spent = meter.evaluations.copy()
     clear_records(state, rows_to_clear)
-    # A kernel is compiled for its first call's layout, and `nonzero` gives strided arrays.
-    columns = owners, found_at[owners, checkpoints], points, values, errors
-    accounting.record(meter.evaluator.handle, *map(np.ascontiguousarray, columns))
-    accounting.record(
-        meter.evaluator.handle, rows, spent[rows], answers[rows], *final[:, rows].copy()
-    )
+    # The copies are contiguous. numba would compile `record` again for strided arrays.
+    handle, times = meter.evaluator.handle, found_at[owners, checkpoints]
+    accounting.record(handle, owners.copy(), times, points, values.copy(), errors.copy())
+    accounting.record(handle, rows, spent[rows], answers[rows], *final[:, rows].copy())
     meter.evaluations[:] = spent
     starts = (points == x0[owners]).all(axis=1)
     runs["start_value"][owners[starts]] = values[starts]
