@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from optarena.compiled._numba.handles import entry_point
 from optarena.harness import accounting
 from optarena.harness.handles import evaluator_handle, kernel_handle
 from optarena.harness.state import FAILED, LIVE, RunState, new_workspace
@@ -24,12 +25,14 @@ class Evaluator:
         self.instances, self.state, self._errors = instances, state, errors
         self.work = new_workspace(state, slots)
         self.handle = evaluator_handle(state, self.work)
-        self._place = accounting.entry("place", self.handle, 0)
-        self._observe = accounting.entry("observe", self.handle, 0)
+        self._place = entry_point(accounting.place, self.handle, 0)
+        self._observe = entry_point(accounting.observe, self.handle, 0)
         self.kernel = None
         if isinstance(instances, CompiledInstances):
             self.kernel = kernel_handle(instances.kernel)
-            self._call_kernel = accounting.entry("call_kernel", self.handle, self.kernel, 0, False)
+            self._call_kernel = entry_point(
+                accounting.call_kernel, self.handle, self.kernel, 0, False
+            )
         self._statuses = state.runs["status"]
 
     def evaluate(self, count: int, gradients: bool) -> None:
