@@ -4,9 +4,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from optarena.compiled._numba.handles import entry_point
+from optarena.compiled._numba.handles import data_handle, entry_point
 from optarena.harness import accounting
-from optarena.harness.handles import evaluator_handle, kernel_handle
+from optarena.harness.handles import kernel_handle
 from optarena.harness.state import FAILED, LIVE, RunState, new_workspace
 from optarena.problem.outputs import as_number, as_numbers, unpack_gradient
 from optarena.problem.protocols import CompiledInstances, Instances, PointwiseInstances
@@ -24,7 +24,7 @@ class Evaluator:
     ) -> None:
         self.instances, self.state, self._errors = instances, state, errors
         self.work = new_workspace(state, slots)
-        self.handle = evaluator_handle(state, self.work)
+        self.handle = data_handle(state, self.work)
         self._place = entry_point(accounting.place, self.handle, 0)
         self._observe = entry_point(accounting.observe, self.handle, 0)
         self.kernel = None

@@ -6,12 +6,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from optarena.compiled import Slots, Step
+from optarena.compiled._numba.handles import data_handle
 from optarena.compiled.simd import WIDTH
 from optarena.harness import accounting, driver
 from optarena.harness.differences import Differences
 from optarena.harness.evaluator import Evaluator
 from optarena.harness.fixed import without_fixed
-from optarena.harness.handles import step_handle, step_state_handle
+from optarena.harness.handles import step_handle
 from optarena.harness.sampling import init_state, streams_for
 from optarena.harness.state import BAD_POINT, BY_REGRET, BY_VALUE, LIVE, SPENT, aligned_zeros
 from optarena.harness.streams import Generators, Streams
@@ -207,7 +208,7 @@ class Meter:
             lower=np.append(work.lower[0], np.zeros(padding)),
             upper=np.append(work.upper[0], np.zeros(padding)),
         )
-        step_state = step_state_handle(slots, options, np.append(len(rows), rows[::-1]))
+        step_state = data_handle(slots, options, np.append(len(rows), rows[::-1]))
         handles = evaluator.handle, step_state, step_handle(step)
         count = driver.refill_slots(evaluator.handle, step_state, 0)
         exact = self.state.rules.exact_gradient

@@ -191,5 +191,6 @@ def validate(source: Source) -> SuiteModel:
     under = ", or put it under `options`" if issubclass(model, _EntryModel) else ""
     remedy = suggestion(str(place[-1]), model.model_fields, f"use one of {keys}{under}")
     if any(e["type"] == "missing" and e["loc"] == (*place[:-1], "name") for e in faults):
-        remedy = suggestion(str(place[-1]), ["name"], f"write `name: {place[-1]}` for a name")
+        meant = error["input"] if isinstance(error["input"], str) else place[-1]
+        remedy = suggestion(str(place[-1]), ["name"], f"write `name: {meant}` for a name")
     raise source.error(place, f"is not a known key; {remedy}")
