@@ -119,8 +119,10 @@ class Differences:
         beside = _values_beside(rows, points, neighbours, evaluate)
         changes = beside - values[:, None]
         moved = ((changes != 0) & np.isfinite(changes)).any(axis=1)
-        single = _is_short(np.column_stack([values, beside])[moved]).all(axis=1)
-        self._precision[rows[moved]] = np.where(single, SINGLE, DOUBLE)
+        single = _is_short(values)
+        if single.any():
+            single &= _is_short(beside).all(axis=1)
+        self._precision[rows[moved]] = np.where(single[moved], SINGLE, DOUBLE)
         return _Trial(shares, neighbours - points, changes)
 
     def _shorten(
@@ -147,18 +149,21 @@ class Differences:
 
     def _is_too_short(self, rows: Ints, values: Floats, trial: _Trial) -> Mask:
         """The runs whose step was too short for their precision, or for any change to count."""
-        nothing_counts = ~self._resolved(rows, values, trial.changes).any(axis=1)
+        short: Mask = 2 * trial.shares < self._precision[rows] ** 0.5
         first = np.isnan(self._variation[rows]) & ~self._has_retried[rows]
-        short: Mask = (nothing_counts & first) | (2 * trial.shares < self._precision[rows] ** 0.5)
+        if first.any():
+            short |= first & ~self._resolved(rows, values, trial.changes).any(axis=1)
         return short
 
     def _retry(
         self, rows: Ints, points: Floats, values: Floats, trial: _Trial, evaluate: Evaluate
     ) -> None:
         """Take longer steps where they may be needed, and put the better ones in `trial`."""
+        short = self._is_too_short(rows, values, trial)
+        if trial.changes.all() and not short.any():
+            return
         can_grow = np.isfinite(values) & (trial.shares < _LONGEST)
         unchanged = (trial.changes == 0).any(axis=1) & ~self._has_retried[rows]
-        short = self._is_too_short(rows, values, trial)
         again = np.flatnonzero(can_grow & (short | unchanged))
         while len(again):
             some, base, shares = rows[again], values[again], trial.shares[again]

@@ -122,8 +122,7 @@ class Case:
         settings = {name: value for name, value in vars(self).items() if name not in NOT_STORED}
         settings |= {"success": asdict(self.success), "options": self.factory.options}
         settings |= {"noisy": bool(self.noisy), "probe": self.probe and asdict(self.probe)}
-        settings["checkpoints"] = checkpoints(self.budget, self.dimension)
-        return dict(plain(settings))
+        return {**plain(settings), "checkpoints": checkpoints(self.budget, self.dimension).tolist()}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

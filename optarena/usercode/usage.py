@@ -10,6 +10,7 @@ import time
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from functools import lru_cache
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,12 @@ def in_users_code() -> bool:
     return process.depth > 0
 
 
+@lru_cache(1)
+def _top_level_modules(count: int) -> frozenset[str]:
+    """`count` is the size of `sys.modules`, which tells when the answer must be renewed."""
+    return frozenset(name.partition(".")[0] for name in list(sys.modules))
+
+
 def take_usage() -> Usage:
     """The files opened since the last call, and the loaded modules if their number has changed.
 
@@ -81,7 +88,7 @@ def take_usage() -> Usage:
         usage, process.usage = process.usage, Usage()
     if len(sys.modules) != process.module_count:
         process.module_count = len(sys.modules)
-        usage.modules = frozenset(name.partition(".")[0] for name in list(sys.modules))
+        usage.modules = _top_level_modules(len(sys.modules))
     return usage
 
 
